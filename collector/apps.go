@@ -74,13 +74,17 @@ func (p *poll) readApps(ctx context.Context) map[model.AppKey]model.AppSample {
 
 // describe adds what only we know about an application.
 func (p *poll) describe(app model.App) model.App {
-	app.Queue = p.paths.resolve(app.Queue)
-	app.Owner = p.cluster.Owners.Of(&app)
-	app.JobKey = waste.JobKey(&app, nil)
 	p.shared.see(app.Engine())
 	if app.Hidden {
 		p.counts.hidden++
 	}
+	return place(app, p.paths.resolve, p.cluster.Owners)
+}
+
+func place(app model.App, fullPath func(queue string) string, owners waste.Owners) model.App {
+	app.Queue = fullPath(app.Queue)
+	app.Owner = owners.Of(&app)
+	app.JobKey = waste.JobKey(&app, nil)
 	return app
 }
 
@@ -88,7 +92,8 @@ func (p *poll) describe(app model.App) model.App {
 func (p *poll) readFinished(ctx context.Context, add func(yarn.Sighting) error) (oldest time.Time, ok bool) {
 	// The ResourceManager's clock may have been put back.
 	cursor := model.Earlier(p.before.Cursor, p.rm.Now.Add(time.Second))
-	since, sweep := cursor.Add(-overlap), p.At.Sub(p.swept) >= sweepEvery || p.rm.Started != p.before.RMStarted
+	since, sweep := cursor.Add(-overlap), p.At.Sub(p.swept) >= sweepEvery || p.rm.Started != p.before.RMStarted ||
+		p.Poll.ClockSkew-p.before.ClockSkew < -notableSkew
 	if sweep {
 		since = time.Time{}
 	}
@@ -117,6 +122,12 @@ func (p *poll) readFinished(ctx context.Context, add func(yarn.Sighting) error) 
 	p.Poll.Position = &model.Position{RMStarted: p.rm.Started, Cursor: cursor}
 	if p.Poll.Metrics != nil {
 		p.Poll.Position.Ended = &p.Poll.Metrics.AppsEnded
+		// One that ended since the counters were read would be counted as lost in a gap that follows.
+		if !cursor.Before(p.rm.Now) {
+			if later, err := p.rm.Metrics(ctx); err == nil {
+				p.Poll.Position.Ended = &later.AppsEnded
+			}
+		}
 	}
 	return oldest, true
 }
@@ -136,7 +147,7 @@ func (p *poll) gap(oldestListed time.Time, knowsOurs bool) *model.Gap {
 	case restarted:
 		gap.To = model.Later(time.UnixMilli(now.RMStarted), oldestListed)
 	case now.Ended != nil && before.Ended != nil:
-		if gap.Apps = new(*now.Ended - *before.Ended - int64(p.counts.finished+p.rejects.Count)); *gap.Apps <= 0 {
+		if gap.Apps = new(p.Poll.Metrics.AppsEnded - *before.Ended - int64(p.counts.finished+p.rejects.Count)); *gap.Apps <= 0 {
 			return nil
 		}
 	case before.Cursor.IsZero():

@@ -23,7 +23,9 @@ type Options struct {
 	Clusters  []Cluster
 	Poll      time.Duration
 	Retention store.Retention
-	SpoolDir  string // for event logs as they are read; "" is the system's temporary folder
+	// SpoolDir holds event logs as they are read, and up to SpoolBytes of each cluster's polls while the database is down.
+	SpoolDir   string
+	SpoolBytes int64
 }
 
 // Cluster says how to reach one cluster.
@@ -36,9 +38,10 @@ type Cluster struct {
 	History map[model.Engine][]string
 	// Folders hold the engines' own files, and are tried before its servers.
 	Folders map[model.Engine][]hadoop.Folder
-	User    string
-	CAFile  string
+	Access  hadoop.Access
 	Owners  waste.Owners
+	// Backfill has the history servers fill each gap, and the week before the first start.
+	Backfill bool
 
 	RMTimeout, HistoryTimeout time.Duration
 	HistoryRequests           int // in flight at one server
@@ -58,66 +61,132 @@ type Collector struct {
 	store   *store.Store
 	options Options
 	log     *slog.Logger
+	me      *instance
+	meters  *meters
 	pollers []*poller
 }
 
 // New registers the clusters. It contacts none of them.
 func New(ctx context.Context, db *store.Store, options Options, log *slog.Logger) (*Collector, error) {
-	c := &Collector{store: db, options: options, log: log}
+	me, err := newInstance(ctx, db, options, log)
+	if err != nil {
+		return nil, err
+	}
+	c := &Collector{store: db, options: options, log: log, me: me, meters: newMeters()}
 	for _, cluster := range options.Clusters {
-		p, err := newPoller(ctx, db, cluster, options, log.With("cluster", cluster.Name))
+		p, err := c.newPoller(ctx, cluster)
 		if err != nil {
 			return nil, fmt.Errorf("cluster %s: %w", cluster.Name, err)
 		}
-		c.pollers = append(c.pollers, p)
+		c.pollers, me.Clusters = append(c.pollers, p), append(me.Clusters, p.cluster)
 	}
 	return c, nil
+}
+
+// timetable runs jobs at intervals, each of them one at a time.
+type timetable struct {
+	*cron.Cron
+	ctx    context.Context
+	me     *instance
+	log    *slog.Logger
+	logger cron.Logger
+	extra  sync.WaitGroup // runs outside the intervals
+}
+
+func (t *timetable) always(name string, interval time.Duration, work func(context.Context) error) cron.Job {
+	// With Recover on the outside, one panic would leave the job marked as running for good.
+	job := cron.NewChain(cron.SkipIfStillRunning(t.logger), cron.Recover(t.logger)).Then(cron.FuncJob(func() {
+		if err := work(t.ctx); err != nil && t.ctx.Err() == nil {
+			t.log.Error(name+" failed", "error", err)
+		}
+	}))
+	t.Schedule(every(interval), job)
+	return job
+}
+
+// online is always for work that is of no use while the database is down.
+func (t *timetable) online(name string, interval time.Duration, work func(context.Context) error) cron.Job {
+	return t.always(name, interval, func(context.Context) error {
+		ctx := t.me.online()
+		if ctx.Err() != nil {
+			return nil
+		}
+		if err := work(ctx); ctx.Err() == nil {
+			return err
+		}
+		return nil
+	})
+}
+
+func (t *timetable) now(jobs ...cron.Job) {
+	t.extra.Go(func() {
+		for _, job := range jobs {
+			job.Run()
+		}
+	})
 }
 
 // Run collects until ctx ends.
 func (c *Collector) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	logger := cron.PrintfLogger(slog.NewLogLogger(c.log.Handler(), slog.LevelError))
-	jobs := cron.New(cron.WithLogger(logger))
-	var firstRuns sync.WaitGroup
-	schedule := func(name string, interval time.Duration, work func(context.Context) error) cron.Job {
-		// With Recover on the outside, one panic would leave the job marked as running for good.
-		job := cron.NewChain(cron.SkipIfStillRunning(logger), cron.Recover(logger)).Then(cron.FuncJob(func() {
-			if err := work(ctx); err != nil && ctx.Err() == nil {
-				c.log.Error(name+" failed", "error", err)
-			}
-		}))
-		jobs.Schedule(every(interval), job)
-		return job
-	}
-
-	var queues []store.Lookups
+	jobs := &timetable{Cron: cron.New(cron.WithLogger(logger)), ctx: ctx, me: c.me, log: c.log, logger: logger}
+	jobs.always("heartbeat", c.me.Lasts/beatsInALease, func(ctx context.Context) error {
+		c.me.beat(ctx)
+		return nil
+	}).Run()
+	var (
+		lookups   []store.Lookups
+		backfills []store.Backfills
+	)
 	for _, p := range c.pollers {
 		defer p.reader.close()
-		firstRuns.Go(schedule("poll", c.options.Poll, p.poll).Run)
-		schedule("rollup", rollUpEvery, func(ctx context.Context) error { return p.cluster.RollUp(ctx, time.Now()) })
-		firstRuns.Go(schedule("rules", applyRulesEvery, p.applyRules).Run)
-		if p.reader.cluster.NodeRequests > 0 {
-			firstRuns.Go(schedule("node samples", c.options.Poll, newNodeSampler(p.reader, p.cluster, p.log).sample).Run)
-		} else if err := p.cluster.SaveSources(ctx, model.SourceNodes); err != nil {
-			c.log.Error("clearing the nodes' status failed", "error", err)
-		}
+		p.schedule(jobs)
 		for _, h := range p.histories {
-			firstRuns.Go(schedule("history check", min(c.options.Poll, historyCheckEvery), h.check).Run)
-			queues = append(queues, store.Lookups{Cluster: p.cluster, Engine: h.engine, Workers: h.workers(), Look: h.look})
+			lookups = append(lookups, store.Lookups{Cluster: p.cluster, Engine: h.engine, Workers: h.workers(), Look: h.look})
 		}
+		backfills = append(backfills, store.Backfills{Cluster: p.cluster, Fill: p.backfill})
 	}
-	schedule("retention", expireEvery, func(ctx context.Context) error { return c.store.Expire(ctx, c.options.Retention, time.Now()) })
+	jobs.online("retention", expireEvery, func(ctx context.Context) error { return c.store.Expire(ctx, c.options.Retention, time.Now()) })
 	jobs.Start()
 
-	err := c.store.Work(ctx, queues)
+	err := c.store.Work(ctx, lookups, backfills)
 	if ctx.Err() != nil {
 		err = nil
 	}
 	cancel()
+	c.me.hangUp()
 	<-jobs.Stop().Done()
-	firstRuns.Wait()
+	jobs.extra.Wait()
+	c.me.leave(ctx)
 	return err
+}
+
+func (p *poller) schedule(jobs *timetable) {
+	often := p.me.Lasts / beatsInALease
+	drain := jobs.online("storing the spool", often, p.drain)
+	starts := [][]cron.Job{{drain, jobs.always("poll", p.interval, p.poll)}, {jobs.online("rules", applyRulesEvery, p.applyRules)}}
+	jobs.online("rollup", rollUpEvery, func(ctx context.Context) error { return p.cluster.RollUp(ctx, time.Now()) })
+	if p.reader.cluster.NodeRequests > 0 {
+		starts = append(starts, []cron.Job{jobs.always("node samples", p.interval, (&nodeSampler{reader: p.reader, poller: p}).sample)})
+	} else if err := p.cluster.SaveSources(jobs.ctx, model.SourceNodes); err != nil {
+		p.log.Error("clearing the nodes' status failed", "error", err)
+	}
+	for _, h := range p.histories {
+		starts = append(starts, []cron.Job{jobs.online("history check", min(p.interval, historyCheckEvery), h.check)})
+	}
+	// Nothing waits for its interval at the start, or when a term begins.
+	started := false
+	jobs.now(jobs.online("lease", often, func(ctx context.Context) error {
+		began, err := p.keepLease(ctx)
+		if began || (!started && err == nil) {
+			started = true
+			for _, sequence := range starts {
+				jobs.now(sequence...)
+			}
+		}
+		return err
+	}))
 }
 
 // every is cron.Every without its rounding to whole seconds.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -18,21 +19,26 @@ import (
 const doctorTries = 5
 
 // Examine tries each of a cluster's sources as serve would, and stores nothing.
-func Examine(ctx context.Context, cluster Cluster, poll time.Duration) ([]model.SourceStatus, error) {
-	r, err := newReader(cluster, poll)
-	if err != nil {
-		return nil, err
-	}
+func Examine(ctx context.Context, cluster Cluster, poll time.Duration) []model.SourceStatus {
+	r := newReader(cluster, poll)
 	defer r.close()
 	recent := map[model.Engine][]model.App{}
+	// Everybody may read their own applications, so only another user's proves anything.
+	isOwn := func(app model.App) int { return map[bool]int{true: 1}[app.User == shortName(r.identity)] }
+	var proof *model.App
 	keep := func(batch *model.Batch) error {
 		for _, app := range batch.Apps {
+			if !app.Hidden && isOwn(app) == 0 && proof == nil {
+				proof = &app
+			}
 			if app.FinalStatus == "SUCCEEDED" && !app.Hidden {
 				recent[app.Engine()] = append(recent[app.Engine()], app)
 			}
 		}
 		for kind, apps := range recent {
-			slices.SortFunc(apps, func(a, b model.App) int { return cmp.Or(b.Finished.Compare(a.Finished), cmp.Compare(a.ID, b.ID)) })
+			slices.SortFunc(apps, func(a, b model.App) int {
+				return cmp.Or(isOwn(a)-isOwn(b), b.Finished.Compare(a.Finished), cmp.Compare(a.ID, b.ID))
+			})
 			apps = slices.CompactFunc(apps, func(a, b model.App) bool { return a.ID == b.ID })
 			recent[kind] = apps[:min(len(apps), doctorTries)]
 		}
@@ -42,6 +48,11 @@ func Examine(ctx context.Context, cluster Cluster, poll time.Duration) ([]model.
 	if r.hiddenPolls > 0 { // it takes two polls to tell a filtered list from bad timing
 		result.rm = r.read(ctx, model.Progress{}, keep).rm
 	}
+	if proof != nil {
+		result.rm.Detail += fmt.Sprintf("; read %s of user %s", proof.ID, proof.User)
+	} else if result.rm.State == model.OK {
+		result.rm.Detail += "; it lists no application of another user, so that access is unproven"
+	}
 	statuses := []model.SourceStatus{result.rm}
 	if result.configuration.Source != "" {
 		statuses = append(statuses, result.configuration)
@@ -50,9 +61,25 @@ func Examine(ctx context.Context, cluster Cluster, poll time.Duration) ([]model.
 		statuses = append(statuses, newServers(r, kind, "").examine(ctx, recent[kind])...)
 	}
 	if cluster.NodeRequests > 0 && result.rm.State != model.Down {
-		statuses = append(statuses, newNodeSampler(r, nil, nil).examine(ctx))
+		statuses = append(statuses, (&nodeSampler{reader: r}).examine(ctx))
 	}
-	return statuses, nil
+	return statuses
+}
+
+// shortName is what Hadoop's default rule makes of a principal.
+func shortName(principal string) string { return principal[:strings.IndexAny(principal+"@", "/@")] }
+
+// LeastAccess says what an account needs in order to read a kind of source, where ACLs are on.
+func LeastAccess(source string) string {
+	return map[string]string{
+		model.SourceRM:            "to view every application: yarn.admin.acl, or acl_administer_queue on root. YARN has no read-only role for that",
+		model.SourceConfiguration: "any login; with hadoop.security.instrumentation.requires.admin, yarn.admin.acl",
+		model.SourceNodes:         "any login; with hadoop.security.instrumentation.requires.admin, yarn.admin.acl",
+		model.MapReduce.Source():  "mapreduce.job.acl-view-job of each job, or mapreduce.cluster.administrators; for a folder, its group",
+		model.Spark.Source():      "spark.history.ui.admin.acls; for a folder, its group",
+		model.Tez.Source():        "tez.am.view-acls of each application, or yarn.admin.acl on the Timeline Server",
+		model.SourceDatabase:      "to own one database",
+	}[source]
 }
 
 func (s *servers) examine(ctx context.Context, recent []model.App) []model.SourceStatus {

@@ -32,6 +32,8 @@ type history struct {
 	cluster *store.Cluster
 	engine  model.Engine
 	log     *slog.Logger
+	leads   func() bool
+	meters  *meters
 
 	reported map[string]*model.SourceStatus // by address; only check uses it
 }
@@ -57,7 +59,9 @@ func (h *history) check(ctx context.Context) error {
 	for _, s := range list {
 		probes.Go(func() { s.probe(ctx) })
 	}
-	probes.Wait()
+	if probes.Wait(); !h.leads() {
+		return nil
+	}
 
 	now := time.Now()
 	sources := []store.Source{{SourceStatus: h.absent(), Checked: now}}
@@ -99,7 +103,11 @@ func (h *history) look(ctx context.Context, app *store.App, waited time.Duration
 		return giveUp(model.ReasonNoServer)
 	}
 
+	started := time.Now()
 	found, from, err := ask(ctx, list, &app.App, rounding)
+	if !errors.Is(err, errBusy) && ctx.Err() == nil {
+		h.meters.observe(h.cluster.Name, h.engine.Source(), started, serverFault(err))
+	}
 	switch {
 	case ctx.Err() != nil:
 		return 0, ctx.Err()
@@ -111,7 +119,7 @@ func (h *history) look(ctx context.Context, app *store.App, waited time.Duration
 		if again > 0 && (found.doubtful || len(found.Groups) == 0) {
 			return again, nil
 		}
-		return again, h.cluster.SaveFacts(ctx, app.ID, found.Facts)
+		return again, h.save(ctx, app.App, found.Facts)
 	case errors.Is(err, errBusy) && waited < outlastsOutage:
 		return min(again, maxPause), nil
 	case errors.Is(err, hadoop.ErrTooLarge):

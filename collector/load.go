@@ -47,6 +47,10 @@ func (c *Collector) Load(ctx context.Context, step time.Duration, times iter.Seq
 	if err := p.cluster.RollUp(ctx, time.Now()); err != nil {
 		return err
 	}
+	c.me.beat(ctx)
+	if _, err := p.keepLease(ctx); err != nil {
+		return err
+	}
 	return p.poll(ctx)
 }
 

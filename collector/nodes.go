@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -35,14 +34,16 @@ const (
 
 // nodeSampler reads the containers' use from those NodeManagers that are set up for it.
 type nodeSampler struct {
-	reader  *reader
-	cluster *store.Cluster
-	log     *slog.Logger
-	since   time.Time
+	reader *reader
+	poller *poller // nil for doctor
+	term   int64
+	since  time.Time
 
-	nodes    map[string]*sampledNode // by address
-	unsaved  map[model.ContainerSetKey]*unsavedSet
-	reported model.SourceStatus
+	nodes   map[string]*sampledNode // by address
+	unsaved map[model.ContainerSetKey]*unsavedSet
+	// uncertain is a round whose commit gave no answer. It is repeated as it was, which adds nothing twice.
+	uncertain *round
+	reported  model.SourceStatus
 }
 
 type sampledNode struct {
@@ -58,8 +59,9 @@ type unsavedSet struct {
 	first time.Time
 }
 
-func newNodeSampler(r *reader, cluster *store.Cluster, log *slog.Logger) *nodeSampler {
-	return &nodeSampler{reader: r, cluster: cluster, log: log, since: time.Now(), unsaved: map[model.ContainerSetKey]*unsavedSet{}}
+type round struct {
+	at   time.Time
+	sets map[model.ContainerSetKey]*unsavedSet
 }
 
 // sample makes one round of the nodes, and stores what it adds.
@@ -69,7 +71,12 @@ func (n *nodeSampler) sample(ctx context.Context) error {
 	case <-ctx.Done():
 		return nil
 	}
-	started := time.Now()
+	started, term := time.Now(), n.poller.term.Load()
+	if term == 0 {
+		return nil
+	} else if term != n.term { // the time before was another instance's to sample
+		*n = nodeSampler{reader: n.reader, poller: n.poller, term: term, since: started, unsaved: map[model.ContainerSetKey]*unsavedSet{}}
+	}
 	for _, set := range n.unsaved {
 		set.Live = 0
 	}
@@ -95,8 +102,14 @@ func (n *nodeSampler) sample(ctx context.Context) error {
 	if slices.ContainsFunc(slices.Collect(maps.Values(n.nodes)), func(node *sampledNode) bool { return node.setup.Period > 0 && node.err == nil }) {
 		source.Succeeded = now
 	}
-	logChange(n.log, &n.reported, source.SourceStatus)
-	return errors.Join(n.save(ctx, now), n.audit(ctx), n.cluster.SaveSources(ctx, model.SourceNodes, source))
+	logChange(n.poller.log, &n.reported, source.SourceStatus)
+	n.poller.meters.observe(n.poller.cluster.Name, model.SourceNodes, started, source.State != model.OK)
+	// The sums wait in memory until their applications are stored.
+	online := n.poller.me.online()
+	if spooled, _, _ := n.poller.spool.Size(); spooled > 0 || online.Err() != nil {
+		return nil
+	}
+	return errors.Join(n.save(online, now), n.audit(online), n.poller.cluster.SaveSources(online, model.SourceNodes, source))
 }
 
 // audit reads the cgroup settings of the nodes that were read longest ago. One that does not answer keeps those it had.
@@ -125,7 +138,7 @@ func (n *nodeSampler) audit(ctx context.Context) error {
 	if _ = visits.Wait(); len(read) == 0 {
 		return nil
 	}
-	return n.cluster.SaveNodeSettings(ctx, read, addresses)
+	return n.poller.cluster.SaveNodeSettings(ctx, read, addresses)
 }
 
 // visit forgets the nodes that have left, and goes to the others with a bounded number of requests in flight.
@@ -157,41 +170,47 @@ func (node *sampledNode) checkSetup(ctx context.Context, client *hadoop.Client, 
 	}
 }
 
-// save keeps what it could not store, for the next round to add to.
+// save keeps the sets of applications that are not stored yet, for the next round to add to.
 func (n *nodeSampler) save(ctx context.Context, now time.Time) error {
+	if n.uncertain == nil {
+		n.uncertain, n.unsaved = &round{now, n.unsaved}, map[model.ContainerSetKey]*unsavedSet{}
+	}
 	var sets []model.ContainerSet
-	for key, set := range n.unsaved {
-		if now.Sub(set.first) > unknownAppWait {
-			delete(n.unsaved, key)
-		}
+	for _, set := range n.uncertain.sets {
 		sets = append(sets, set.ContainerSet)
 	}
-	if len(sets) == 0 {
-		return nil
-	}
-	unknown, err := n.cluster.AddSamples(ctx, now, sets)
-	if err != nil {
-		return err
-	}
-	kept := make(map[model.ContainerSetKey]*unsavedSet, len(unknown))
-	for _, set := range unknown {
-		if waiting := n.unsaved[set.ContainerSetKey]; waiting != nil {
-			kept[set.ContainerSetKey] = waiting
+	var unknown []model.ContainerSet
+	var err error
+	if len(sets) > 0 {
+		if unknown, err = n.poller.cluster.AddSamples(ctx, n.term, n.uncertain.at, sets); err != nil && !store.Refused(err) {
+			return err
 		}
 	}
-	n.unsaved = kept
-	return nil
+	for _, set := range unknown {
+		if waiting := n.uncertain.sets[set.ContainerSetKey]; now.Sub(waiting.first) <= unknownAppWait {
+			if since := n.unsaved[set.ContainerSetKey]; since != nil {
+				waiting.Live = 0
+				waiting.Add(since.ContainerSet)
+			}
+			n.unsaved[set.ContainerSetKey] = waiting
+		}
+	}
+	n.uncertain = nil
+	return err
 }
 
 // status is ok for a cluster that does without this source, as most do.
 func (n *nodeSampler) status() model.SourceStatus {
-	status := model.SourceStatus{Source: model.SourceNodes, State: model.OK, Identity: n.reader.nodeClient.Identity()}
+	status := model.SourceStatus{Source: model.SourceNodes, State: model.OK}
 	var (
 		setUp, missesEnds, failed int
 		failure                   error
 	)
 	for _, address := range slices.Sorted(maps.Keys(n.nodes)) {
 		node := n.nodes[address]
+		if status.Identity == "" {
+			status.Identity = n.reader.nodeClient.Identity(address)
+		}
 		if node.setup.Period > 0 {
 			if setUp++; !node.setup.KeepsEnds(n.reader.interval) {
 				missesEnds++

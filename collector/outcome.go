@@ -23,15 +23,16 @@ const (
 type outcome struct {
 	rm            model.SourceStatus
 	configuration model.SourceStatus // zero unless this poll read it
+	failed        bool               // some request did
 }
 
 func (r *reader) unreachable(err error) outcome {
 	status := model.SourceStatus{Source: model.SourceRM, Address: strings.Join(r.cluster.RM, ","), State: model.Down,
-		Identity: cmp.Or(r.identity, r.client.Identity()), Detail: strings.ReplaceAll(err.Error(), "\n", "; "), Fix: hadoop.Fix(err)}
+		Identity: cmp.Or(r.identity, r.client.Identity(r.cluster.RM[0])), Detail: strings.ReplaceAll(err.Error(), "\n", "; "), Fix: hadoop.Fix(err)}
 	if errors.Is(err, yarn.ErrStandby) {
 		status.Fix = "give every ResourceManager of the HA group, as --rm A,B, and check that one is active"
 	}
-	return outcome{rm: status}
+	return outcome{rm: status, failed: true}
 }
 
 func (p *poll) outcome() outcome {
@@ -70,7 +71,7 @@ func (p *poll) outcome() outcome {
 		status.State = model.Down
 	}
 	status.Detail = strings.Join(append(troubles, p.yield(listsFailed == 0)), "; ")
-	return outcome{rm: status, configuration: p.configuration}
+	return outcome{rm: status, configuration: p.configuration, failed: len(p.failures) > 0}
 }
 
 func (p *poll) yield(listsRead bool) string {
@@ -99,7 +100,7 @@ func (p *poll) configurationStatus(configuration *yarn.Configuration, err error)
 		rounding := cmp.Or(p.shared.knownRounding(), model.DefaultRounding())
 		status.State = model.Degraded
 		status.Detail = fmt.Sprintf("%v; containers are taken to grow in steps of %d MiB, and no history server can be discovered", err, rounding.StepMB)
-		status.Fix = "with hadoop.security.instrumentation.requires.admin on, hadoop_user must be an admin; else pass --mr-history and --spark-history"
+		status.Fix = "with hadoop.security.instrumentation.requires.admin on, Thrum's account must be an admin; else pass --mr-history and --spark-history"
 		return status
 	}
 	status.Detail = fmt.Sprintf("containers start at %d MiB and grow in steps of %d", configuration.Rounding.MinMB, configuration.Rounding.StepMB)

@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"path/filepath"
+	"sync/atomic"
 	"time"
 
+	"thrum/collector/spool"
 	"thrum/model"
 	"thrum/store"
 )
@@ -22,76 +25,94 @@ type poller struct {
 	histories []*history
 	interval  time.Duration
 	log       *slog.Logger
+	me        *instance
+	meters    *meters
+	spool     spool.Spool
 
+	term   atomic.Int64 // of our lease, or 0
+	losing atomic.Bool
+
+	// The rest is the polls' own.
+	polledTerm     int64
+	progress       *model.Progress // as of the last batch that was kept
+	spooling       bool
 	failures, skip int
 	reported       model.SourceStatus
 }
 
-func newPoller(ctx context.Context, db *store.Store, cluster Cluster, options Options, log *slog.Logger) (*poller, error) {
-	r, err := newReader(cluster, options.Poll)
-	if err != nil {
+func (c *Collector) newPoller(ctx context.Context, cluster Cluster) (*poller, error) {
+	p := &poller{reader: newReader(cluster, c.options.Poll), interval: c.options.Poll, log: c.log.With("cluster", cluster.Name), me: c.me, meters: c.meters}
+	var err error
+	if p.cluster, err = c.store.Register(ctx, cluster.Name, cluster.Zone, cluster.Simulated); err != nil {
 		return nil, err
 	}
-	p := &poller{reader: r, interval: options.Poll, log: log}
-	if p.cluster, err = db.Register(ctx, cluster.Name, cluster.Zone, cluster.Simulated); err != nil {
-		return nil, err
+	p.spool = spool.Spool{Dir: filepath.Join(c.options.SpoolDir, p.cluster.UID), MaxBytes: c.options.SpoolBytes}
+	for _, engine := range model.Engines() {
+		p.histories = append(p.histories, &history{servers: newServers(p.reader, engine, c.options.SpoolDir), cluster: p.cluster, engine: engine, log: p.log,
+			leads: p.leads, meters: c.meters, reported: map[string]*model.SourceStatus{}})
 	}
-	paths, err := p.cluster.QueuePaths(ctx)
-	if err != nil {
+	if p.reader.paths.former, err = p.histories[0].storedPaths(ctx); err != nil {
 		return nil, err
-	}
-	for _, path := range paths {
-		r.paths.former.Add(path)
 	}
 	info, err := p.cluster.Info(ctx)
-	if err != nil {
-		return nil, err
-	}
-	r.shared.setRounding(info.Rounding)
-	for _, engine := range model.Engines() {
-		p.histories = append(p.histories, &history{servers: newServers(r, engine, options.SpoolDir), cluster: p.cluster, engine: engine, log: log,
-			reported: map[string]*model.SourceStatus{}})
-	}
-	return p, nil
+	p.reader.shared.setRounding(info.Rounding)
+	return p, err
 }
 
 func (p *poller) poll(ctx context.Context) error {
+	term, started := p.term.Load(), time.Now()
+	if term == 0 {
+		p.reader.discover(ctx)
+		return nil
+	} else if term != p.polledTerm { // another has polled in between
+		p.polledTerm, p.progress, p.skip, p.reader.configurationRead = term, nil, 0, time.Time{}
+		p.reader.forget()
+	}
 	if p.skip > 0 {
 		p.skip--
 		return nil
 	}
-	before, err := p.cluster.Progress(ctx)
-	if err != nil {
+	if known, err := p.resume(); !known {
 		return err
 	}
 	var commitErr error
-	outcome := p.reader.read(ctx, before, func(batch *model.Batch) error {
-		commitErr = errors.Join(commitErr, p.cluster.Commit(ctx, *batch))
+	outcome := p.reader.read(ctx, *p.progress, func(batch *model.Batch) error {
+		commitErr = errors.Join(commitErr, p.keep(ctx, batch))
 		return commitErr
 	})
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if commitErr != nil {
+	p.meters.observe(p.cluster.Name, model.SourceRM, started, outcome.failed)
+	if p.backOff(outcome.rm.State); commitErr != nil {
 		// What changed in a lost batch would not be seen to change again.
 		p.reader.forget()
 		outcome.rm.State, outcome.rm.Detail, outcome.rm.Fix = model.Down, "the last poll could not be stored", "see Thrum's log"
 	}
-	return errors.Join(commitErr, p.report(ctx, outcome))
+	logChange(p.log, &p.reported, outcome.rm)
+	if err := p.report(p.me.online(), outcome); !p.spooling {
+		return errors.Join(commitErr, err)
+	}
+	return commitErr
 }
 
-// report saves the outcome, and backs off while the ResourceManager is down.
+// backOff skips polls while the ResourceManager is down.
+func (p *poller) backOff(state model.Health) {
+	if state != model.Down {
+		p.failures = 0
+		return
+	}
+	p.skip = min(1<<min(p.failures, 3)-1, maxSkippedPolls, max(0, int(maxPollBackOff/p.interval)-1))
+	p.failures++
+}
+
 func (p *poller) report(ctx context.Context, outcome outcome) error {
 	now := time.Now()
 	source := store.Source{SourceStatus: outcome.rm, Checked: now}
-	if outcome.rm.State == model.Down {
-		p.skip = min(1<<min(p.failures, 3)-1, maxSkippedPolls, max(0, int(maxPollBackOff/p.interval)-1))
-		p.failures++
-	} else {
-		p.failures, source.Succeeded = 0, now
+	if outcome.rm.State != model.Down {
+		source.Succeeded = now
 	}
 	source.DueBy = now.Add(time.Duration(p.skip+3)*p.interval + stallGrace)
-	logChange(p.log, &p.reported, outcome.rm)
 	err := p.cluster.SaveSources(ctx, model.SourceRM, source)
 	if outcome.configuration.Source != "" {
 		source.SourceStatus, source.DueBy = outcome.configuration, time.Time{}
@@ -104,6 +125,9 @@ func (p *poller) report(ctx context.Context, outcome outcome) error {
 }
 
 func (p *poller) applyRules(ctx context.Context) error {
+	if !p.leads() { // instances with different rules would undo each other's work
+		return nil
+	}
 	judged, err := p.cluster.ApplyRules(ctx)
 	if judged > 0 {
 		p.log.Info("the rules have changed, and stored applications were judged again", "applications", judged)

@@ -45,18 +45,12 @@ type memory struct {
 	waiting          map[string]bool
 }
 
-func newReader(cluster Cluster, interval time.Duration) (*reader, error) {
-	r := &reader{cluster: cluster, interval: interval, shared: newShared(), now: time.Now, paths: queuePaths{former: model.QueuePaths{}}}
-	var err error
-	if r.client, err = hadoop.NewClient(hadoop.Options{User: cluster.User, CAFile: cluster.CAFile, Timeout: cluster.RMTimeout}); err != nil {
-		return nil, err
-	}
-	// A connection kept to each of thousands of nodes would run out of descriptors.
-	if r.nodeClient, err = hadoop.NewClient(hadoop.Options{User: cluster.User, CAFile: cluster.CAFile, Timeout: nodeTimeout, OneUse: true}); err != nil {
-		return nil, err
-	}
-	r.historyClient, err = hadoop.NewClient(hadoop.Options{User: cluster.User, CAFile: cluster.CAFile, Timeout: cluster.HistoryTimeout})
-	return r, err
+func newReader(cluster Cluster, interval time.Duration) *reader {
+	return &reader{cluster: cluster, interval: interval, shared: newShared(), now: time.Now, paths: queuePaths{former: model.QueuePaths{}},
+		client:        hadoop.NewClient(hadoop.Options{Access: cluster.Access, Timeout: cluster.RMTimeout}),
+		historyClient: hadoop.NewClient(hadoop.Options{Access: cluster.Access, Timeout: cluster.HistoryTimeout}),
+		// A connection kept to each of thousands of nodes would run out of descriptors.
+		nodeClient: hadoop.NewClient(hadoop.Options{Access: cluster.Access, Timeout: nodeTimeout, OneUse: true})}
 }
 
 func (r *reader) close() {
@@ -85,6 +79,21 @@ func (r *reader) read(ctx context.Context, before model.Progress, commit func(*m
 		}
 		_ = commit(&p.Batch) // the caller knows its own errors
 		return p.outcome()
+	}
+}
+
+// discover learns what lookups need, for an instance that does not poll.
+func (r *reader) discover(ctx context.Context) {
+	defer r.shared.polled()
+	if time.Since(r.configurationRead) < configurationEvery {
+		return
+	}
+	if rm, err := yarn.FindActive(ctx, r.client, r.cluster.RM, r.active); err == nil { // else the poller says what is wrong
+		p := &poll{reader: r, rm: rm, Batch: model.Batch{At: r.now()}}
+		p.readConfiguration(ctx)
+		if nodes, err := rm.Nodes(ctx, &p.rejects); err == nil {
+			r.shared.setNodes(nodes, rm.Address)
+		}
 	}
 }
 

@@ -25,7 +25,7 @@ const (
 type server struct {
 	engine   model.Engine
 	address  string
-	identity string
+	identity func() string
 	source   source
 	budget   *budget
 
@@ -91,14 +91,14 @@ func (s *server) probe(ctx context.Context) {
 func (s *server) status() (status model.SourceStatus, succeeded time.Time) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	status = model.SourceStatus{Source: s.engine.Source(), Address: s.address, State: model.OK, Identity: s.identity, Detail: cmp.Or(s.version, "answers")}
+	status = model.SourceStatus{Source: s.engine.Source(), Address: s.address, State: model.OK, Identity: s.identity(), Detail: cmp.Or(s.version, "answers")}
 	_, unreachable := errors.AsType[*net.OpError](s.lookupErr)
 	switch silence := s.budget.silence(); {
 	case s.probeErr != nil:
 		status.State, status.Detail, status.Fix = model.Down, s.probeErr.Error(), hadoop.Fix(s.probeErr)
 	case s.lookupErr != nil && time.Since(s.lookedUp) < faultLingers:
 		status.State, status.Detail, status.Fix = model.Degraded, "the last lookup failed: "+s.lookupErr.Error(), hadoop.Fix(s.lookupErr)
-		if unreachable {
+		if _, loggedOut := errors.AsType[*hadoop.LoginError](s.lookupErr); unreachable || loggedOut {
 			status.State = model.Down
 		} else if errors.Is(s.lookupErr, hadoop.ErrDenied) && !errors.Is(s.lookupErr, fs.ErrPermission) {
 			_, status.Fix = model.ReasonDenied.Explain()

@@ -35,19 +35,20 @@ func (s *servers) list() (list []*server, settled bool) {
 	}
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	add := func(address string, open func() source) {
+	add := func(address, at string, open func() source) {
 		if s.byAddress[address] == nil {
-			s.byAddress[address] = &server{engine: s.engine, address: address, identity: client.Identity(), source: open(), budget: newBudget(cluster.HistoryRequests)}
+			s.byAddress[address] = &server{engine: s.engine, address: address, identity: func() string { return client.Identity(at) },
+				source: open(), budget: newBudget(cluster.HistoryRequests)}
 		}
 		list = append(list, s.byAddress[address])
 	}
 	for _, place := range cluster.Folders[s.engine] {
-		add(place.String(), func() source {
+		add(place.String(), place.Server, func() source {
 			return folder{s.engine, func(ctx context.Context) fs.FS { return place.Tree(ctx, client, s.reader.shared.isNode) }}
 		})
 	}
 	for _, address := range addresses {
-		add(address, func() source {
+		add(address, address, func() source {
 			switch s.engine {
 			case model.MapReduce:
 				return jobServer{mapreduce.NewHistory(client, address, cluster.JobLimits)}

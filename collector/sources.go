@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"time"
 
 	"thrum/collector/hadoop"
 	"thrum/collector/mapreduce"
@@ -43,6 +44,10 @@ func (s jobServer) fetch(ctx context.Context, app *model.App, rounding model.Rou
 	return ready(finding{Facts: facts}, err)
 }
 
+func (s jobServer) list(ctx context.Context, from, to time.Time) ([]model.App, error) {
+	return s.List(ctx, from, to)
+}
+
 type timelineServer struct{ tez.Timeline }
 
 func (s timelineServer) version(ctx context.Context) (string, error) { return s.Version(ctx) }
@@ -68,6 +73,10 @@ func (s sparkServer) fetch(ctx context.Context, app *model.App, rounding model.R
 		log, err := download.Read(ctx)
 		return sparkFinding(log, err, app, rounding)
 	}, err
+}
+
+func (s sparkServer) list(ctx context.Context, from, to time.Time) ([]model.App, error) {
+	return spark.List(ctx, s.client, s.address, from, to)
 }
 
 func sparkFinding(log *spark.Log, err error, app *model.App, rounding model.Rounding) (finding, error) {

@@ -45,7 +45,9 @@ type App struct {
 	Finished  time.Time
 
 	// Hidden is set when ACLs keep the times and the allocation from us.
-	Hidden             bool
+	Hidden bool
+	// Estimated is set when only a history server tells of its end. Its allocation is then worked out from its record.
+	Estimated          bool
 	MBSeconds          *int64
 	VcoreSeconds       *int64
 	PreemptedMBSeconds *int64

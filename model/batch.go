@@ -6,7 +6,9 @@ import "time"
 // is safe to repeat and safe out of order. A long list of applications goes ahead in batches of
 // its own, which have no Poll.
 type Batch struct {
-	At   time.Time
+	At time.Time
+	// Term is that of the lease under which it was read.
+	Term int64
 	Apps []App
 	// Forgotten are applications, last seen unfinished, that the ResourceManager no longer knows.
 	Forgotten []string
@@ -25,6 +27,7 @@ type Poll struct {
 	Metrics   *Metrics
 	Position  *Position // nil unless the finished applications were all read
 	Gap       *Gap
+	Backfill  *Backfill
 	Rejected  int32 // records that could not be read
 
 	QueueSettings Series[QueueKey, QueueSettings]

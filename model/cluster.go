@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"maps"
+	"slices"
+	"time"
+)
 
 // Rounding is how a scheduler turns a request into a container.
 type Rounding struct {
@@ -39,7 +43,48 @@ type Position struct {
 type Progress struct {
 	Position
 	LastPoll   time.Time
-	Unfinished []string // the applications that were last seen waiting or running
+	ClockSkew  time.Duration // as that poll found it
+	Unfinished []string      // the applications that were last seen waiting or running
+}
+
+// After gives the progress once a batch is stored too.
+func (p Progress) After(batch *Batch) Progress {
+	unfinished := make(map[string]bool, len(p.Unfinished))
+	for _, id := range p.Unfinished {
+		unfinished[id] = true
+	}
+	for i := range batch.Apps {
+		if app := &batch.Apps[i]; app.Ended() {
+			delete(unfinished, app.ID)
+		} else {
+			unfinished[app.ID] = true
+		}
+	}
+	for _, id := range batch.Forgotten {
+		delete(unfinished, id)
+	}
+	if p.Unfinished = slices.Collect(maps.Keys(unfinished)); batch.Poll != nil {
+		if p.LastPoll, p.ClockSkew = batch.At, batch.Poll.ClockSkew; batch.Poll.Position != nil {
+			p.Position = *batch.Poll.Position
+		}
+	}
+	return p
+}
+
+// The causes of a backfill.
+const (
+	BackfillFirst = "first-start"
+	BackfillGap   = "gap"
+	BackfillAsked = "asked"
+)
+
+// Backfill asks the history servers for the applications that ended in a range.
+type Backfill struct {
+	From  time.Time `json:"from"`
+	To    time.Time `json:"to"`
+	Cause string    `json:"cause"`
+	// AnyID also takes those whose ids do not show that they ran on this cluster.
+	AnyID bool `json:"any_id"`
 }
 
 // Gap is a time in which applications ended that the ResourceManager forgot before we asked.
@@ -62,6 +107,8 @@ const (
 	SourceRM            = "resourcemanager"
 	SourceConfiguration = "configuration"
 	SourceNodes         = "nodemanagers"
+	SourcePoller        = "poller"
+	SourceBackfill      = "backfill"
 	SourceDatabase      = "database"
 )
 

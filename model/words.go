@@ -41,7 +41,7 @@ func (r Reason) Explain() (meaning, fix string) {
 	case ReasonPending:
 		return "waiting for a history server", ""
 	case ReasonHidden:
-		return "no access: hidden by ACLs", "set hadoop_user to an account in yarn.admin.acl"
+		return "no access: hidden by ACLs", "add Thrum's account (hadoop_user, or its Kerberos principal) to yarn.admin.acl"
 	case ReasonNeverStarted:
 		return "never started", ""
 	case ReasonUnsupportedType:
@@ -51,7 +51,7 @@ func (r Reason) Explain() (meaning, fix string) {
 	case ReasonNotFound:
 		return "not on any history server", "list every history server; for Spark set spark.eventLog.enabled=true, and " + TezLoggingSettings + "; killed jobs often leave no history"
 	case ReasonDenied:
-		return "the history server denied access", "add hadoop_user to mapreduce.cluster.administrators and spark.history.ui.admin.acls"
+		return "the history server denied access", "add Thrum's account to mapreduce.cluster.administrators and spark.history.ui.admin.acls"
 	case ReasonTooLarge:
 		return "too large to measure", "for MapReduce, raise max_job_tasks if the JobHistory server can bear it"
 	case ReasonUnreadable:

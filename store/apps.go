@@ -29,7 +29,7 @@ func (a *App) columns() columns {
 	return columns{{"app_id", &a.ID}, {"name", &a.Name}, {"user_name", &a.User}, {"owner", &a.Owner}, {"queue", &a.Queue},
 		{"partition", &a.Partition}, {"type", &a.Type}, {"tags", &a.Tags}, {"priority", &a.Priority}, {"state", &a.State},
 		{"final_status", &a.FinalStatus}, {"attempts", &a.Attempts}, {"submitted_at", nullable(&a.Submitted)},
-		{"launched_at", nullable(&a.Launched)}, {"finished_at", nullable(&a.Finished)}, {"hidden", &a.Hidden},
+		{"launched_at", nullable(&a.Launched)}, {"finished_at", nullable(&a.Finished)}, {"hidden", &a.Hidden}, {"estimated", &a.Estimated},
 		{"allocated_mb_seconds", &a.MBSeconds}, {"allocated_vcore_seconds", &a.VcoreSeconds}, {"preempted_mb_seconds", &a.PreemptedMBSeconds},
 		{"memory_kill", &a.MemoryKill}, {"job_key", &a.JobKey}, {"evidence", &a.Evidence}, {"evidence_reason", (*string)(&a.Reason)},
 		{"sampled", &a.Sampled}, {"starts_at", &a.Starts}, {"ends_at", nullable(&a.Ends)}, {"seen_at", &a.seen}}
@@ -62,6 +62,10 @@ func sighted(old *App, app model.App, at time.Time) App {
 		if outdated(old, &next) {
 			return *old
 		}
+		if app.Estimated && !old.Estimated { // the ResourceManager's description is the fuller one
+			app = withEnd(old.App, app)
+			next.App = app
+		}
 		next.key, next.Sampled, next.Starts = old.key, old.Sampled, cmp.Or(app.Submitted, old.Starts)
 		// A ResourceManager that has recovered an application no longer knows all about it.
 		next.Launched, next.Attempts = cmp.Or(app.Launched, old.Launched), max(app.Attempts, old.Attempts)
@@ -76,6 +80,8 @@ func sighted(old *App, app model.App, at time.Time) App {
 		}
 	}
 	switch {
+	case old != nil && old.Estimated != app.Estimated: // its allocation and its job are worked out again
+		next.Evidence, next.Reason = old.Evidence, firstReason(&app)
 	case old != nil && old.Evidence != model.EvidenceNone:
 		next.Evidence, next.Reason, next.JobKey = old.Evidence, old.Reason, old.JobKey
 	case old != nil && old.outcomeKnown() && !old.Hidden:
@@ -86,14 +92,27 @@ func sighted(old *App, app model.App, at time.Time) App {
 	return next
 }
 
+// withEnd closes an application as a history server says that it ended.
+func withEnd(app, history model.App) model.App {
+	app.Submitted, app.Launched = cmp.Or(app.Submitted, history.Submitted), cmp.Or(app.Launched, history.Launched)
+	app.State, app.FinalStatus, app.Finished, app.Estimated, app.Hidden = history.State, history.FinalStatus, history.Finished, true, false
+	return app
+}
+
 func outdated(old, next *App) bool {
 	switch {
+	case next.Estimated && !old.Ended(): // the ResourceManager will tell
+		return true
 	case old.outcomeKnown() != next.outcomeKnown():
 		return old.outcomeKnown()
 	case !old.outcomeKnown():
 		return next.seen.Before(old.seen)
 	case old.Hidden != next.Hidden:
 		return next.Hidden
+	case old.Estimated != next.Estimated:
+		return next.Estimated
+	case old.Estimated && next.MBSeconds == nil: // it was only listed again
+		return true
 	}
 	// An ended application's allocation grows for a moment, as its last containers are released.
 	return model.Or(next.MBSeconds, 0) < model.Or(old.MBSeconds, 0)

@@ -16,6 +16,8 @@ type Cluster struct {
 	Name      string
 	Zone      *time.Location
 	Simulated bool
+	// UID tells it from a cluster of the same name in another database. Only Register sets it.
+	UID string
 
 	store *Store
 	id    int32
@@ -31,7 +33,7 @@ func (s *Store) Register(ctx context.Context, name string, zone *time.Location, 
 		}
 		var oldZone string
 		if err := tx.QueryRow(ctx, `INSERT INTO clusters (name, time_zone, simulated) VALUES ($1, $2, $3)
-			ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING id, time_zone`, name, zone.String(), simulated).Scan(&c.id, &oldZone); err != nil {
+			ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING id, uid::text, time_zone`, name, zone.String(), simulated).Scan(&c.id, &c.UID, &oldZone); err != nil {
 			return err
 		}
 		if oldZone == zone.String() {
@@ -65,7 +67,7 @@ func (s *Store) DropSimulated(ctx context.Context) error {
 		if err := refuseOther(ctx, tx, true); err != nil {
 			return err
 		}
-		tables := "clusters, queue_settings, apps, app_marks, app_facts, app_groups, app_containers, app_waits, stale_hours, river_job"
+		tables := "clusters, queue_settings, apps, app_marks, app_facts, app_groups, app_containers, app_waits, job_spans, stale_hours, river_job"
 		for _, table := range timeTables {
 			tables += ", " + table.name
 		}
@@ -115,11 +117,13 @@ func (c *Cluster) info(ctx context.Context, db querier) (info model.ClusterInfo,
 }
 
 // Progress gives where the next poll starts from.
-func (c *Cluster) Progress(ctx context.Context) (p model.Progress, err error) {
+func (c *Cluster) Progress(ctx context.Context, now time.Time) (p model.Progress, err error) {
 	err = c.store.pool.QueryRow(ctx, `SELECT rm_started, finished_cursor, ended_apps,
-		(SELECT max(at) FROM polls WHERE cluster_id = $1 AND at BETWEEN now() - interval '1 day' AND now()),
+		greatest((SELECT max(at) FROM polls WHERE cluster_id = $1 AND at BETWEEN $2::timestamptz - interval '1 day' AND $2),
+			(SELECT max(covers_from) FROM leases WHERE cluster_id = $1 AND covers_from <= $2)),
+		coalesce((SELECT make_interval(secs => clock_skew_seconds) FROM polls WHERE cluster_id = $1 AND at BETWEEN $2::timestamptz - interval '1 day' AND $2 ORDER BY at DESC LIMIT 1), '0'),
 		ARRAY(SELECT app_id FROM apps WHERE cluster_id = $1 AND ends_at IS NULL) FROM clusters WHERE id = $1`,
-		c.id).Scan(&p.RMStarted, nullable(&p.Cursor), &p.Ended, nullable(&p.LastPoll), &p.Unfinished)
+		c.id, now).Scan(&p.RMStarted, nullable(&p.Cursor), &p.Ended, nullable(&p.LastPoll), &p.ClockSkew, &p.Unfinished)
 	return p, err
 }
 

@@ -23,6 +23,9 @@ func (c *Cluster) Commit(ctx context.Context, batches ...model.Batch) error {
 		if err := c.mergeApps(ctx, tx, stale, batches); err != nil {
 			return err
 		}
+		if err := c.fence(ctx, tx, batches); err != nil {
+			return err
+		}
 		fresh, err := c.insertPolls(ctx, tx, batches)
 		if err != nil || len(fresh) == 0 {
 			return err
@@ -30,7 +33,11 @@ func (c *Cluster) Commit(ctx context.Context, batches ...model.Batch) error {
 		var updates pgx.Batch
 		for _, batch := range fresh {
 			stale.add(samplesKind, batch.At, batch.At)
-			c.advance(&updates, batch.At, batch.Poll)
+			if c.advance(&updates, batch.At, batch.Poll); batch.Poll.Backfill != nil {
+				if _, err := c.queueBackfill(ctx, tx, *batch.Poll.Backfill); err != nil {
+					return err
+				}
+			}
 		}
 		if err := tx.SendBatch(ctx, &updates).Close(); err != nil {
 			return err

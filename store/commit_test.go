@@ -46,7 +46,7 @@ func TestBatchesMayRepeatAndComeInAnyOrder(t *testing.T) {
 	after := func(batches []model.Batch) state {
 		c := f.cluster("UTC")
 		f.commit(c, batches...)
-		progress, err := c.Progress(t.Context())
+		progress, err := c.Progress(t.Context(), time.Now())
 		must(t, err)
 		return state{f.apps(always(c)), f.totals(always(c)), progress.Position, f.numbers(`SELECT unnest(ARRAY[
 			(SELECT count(*) FROM polls WHERE cluster_id = id), (SELECT count(*) FROM node_samples WHERE cluster_id = id),
@@ -167,6 +167,6 @@ func TestFreshAndLargeApplicationsAreLookedUpFirst(t *testing.T) {
 				stop()
 			}
 			return 0, nil
-		}}}))
+		}}}, nil))
 	expect(t, "order", "12345", order)
 }

@@ -38,13 +38,16 @@ func addContainersSQL(row columns) string {
 
 // AddSamples adds what one round of the NodeManagers measured since the last, and judges those
 // applications again. Repeating it changes nothing. It gives back the sets of applications that are not stored yet.
-func (c *Cluster) AddSamples(ctx context.Context, at time.Time, sets []model.ContainerSet) (unknown []model.ContainerSet, err error) {
+func (c *Cluster) AddSamples(ctx context.Context, term int64, at time.Time, sets []model.ContainerSet) (unknown []model.ContainerSet, err error) {
 	var ids []string
 	for _, set := range sets {
 		ids = append(ids, set.AppID)
 	}
 	slices.Sort(ids)
 	err = c.write(ctx, func(tx pgx.Tx, stale staleHours) error {
+		if outlived, err := c.outlived(ctx, tx, term, at); err != nil || outlived {
+			return err
+		}
 		apps, err := c.loadApps(ctx, tx, slices.Compact(ids)...)
 		if err != nil {
 			return err

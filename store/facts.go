@@ -53,8 +53,9 @@ func (c *Cluster) saveFacts(ctx context.Context, tx pgx.Tx, stale staleHours, by
 		facts := byID[app.ID]
 		if !app.Ended() {
 			continue
-		} else if len(facts.Groups) == 0 {
-			batch.Queue("UPDATE apps SET evidence_reason = $2 WHERE key = $1 AND evidence = 'none'", app.key, facts.Reason)
+		}
+		if stale.addApp(&app); len(facts.Groups) == 0 {
+			batch.Queue("UPDATE apps SET evidence_reason = $2 WHERE key = $1 AND (evidence = 'none' OR evidence_reason = 'pending')", app.key, facts.Reason)
 			continue
 		}
 		if app.IsRun() { // it may be leaving one job for another

@@ -39,7 +39,21 @@ func resolutionFor(step time.Duration) Resolution {
 }
 
 func (r Range) queueLoads(ctx context.Context, filter Filter, exact []string, resolution Resolution, withHistograms bool) ([]queues.Load, error) {
-	return readRows(ctx, r, queueRollup, resolution, func(l *queues.Load) columns {
+	of := queueRollup
+	if !withHistograms {
+		of = of.plain()
+	}
+	if exact != nil || filter.Queues != nil { // which spares rolling up the others' samples
+		args := parameters{r.Cluster.id}
+		var ids string
+		sql := "SELECT ARRAY(SELECT id FROM (SELECT *, path AS queue FROM queues) AS q" + filter.whereQueues(&args, exact) + " AND cluster_id = $1)::text"
+		if err := r.Cluster.store.pool.QueryRow(ctx, sql, args...).Scan(&ids); err != nil {
+			return nil, err
+		}
+		of.only = " AND queue_id = ANY('" + ids + "')"
+		of.raw = queueSampleWeights(of.only)
+	}
+	return readRows(ctx, r, of, resolution, func(l *queues.Load) columns {
 		all := append(queueKeyColumns(&l.Queue), columns{{"at", &l.At}, {"observed_seconds", &l.Seconds}, orZero("demand_known_seconds", &l.DemandSeconds),
 			{"borrowing_seconds", &l.BorrowingSeconds}, {"starved_seconds", &l.StarvedSeconds}, orZero(causeColumn(model.CauseClusterFull), &l.FullSeconds),
 			{"guaranteed_mb_seconds", &l.GuaranteedMBSeconds}, {"max_mb_seconds", &l.MaxMBSeconds}, {"allocated_mb_seconds", &l.AllocatedMBSeconds},
@@ -98,9 +112,17 @@ func (r Range) QueueSteps(ctx context.Context, filter Filter, exact []string, st
 	return queues.Steps(polls, samples, r.From, step), err
 }
 
-// Launches gives the submissions and their waits for an AM, by leaf queue.
+// Launches gives the submissions by leaf queue: by day with their waits for an AM, or by hour without.
 func (r Range) Launches(ctx context.Context, filter Filter, resolution Resolution) ([]queues.Launches, error) {
-	return readRows(ctx, r, launchRollup, resolution, func(l *queues.Launches) columns {
-		return slices.Concat(queueKeyColumns(&l.Queue), columns{{"at", &l.At}, {"apps", &l.Apps}}, histogramColumns("wait", &l.WaitMS))
+	of := launchRollup
+	if resolution == Hourly {
+		of = of.plain()
+	}
+	return readRows(ctx, r, of, resolution, func(l *queues.Launches) columns {
+		all := append(queueKeyColumns(&l.Queue), columns{{"at", &l.At}, {"apps", &l.Apps}}...)
+		if resolution == Daily {
+			all = append(all, histogramColumns("wait", &l.WaitMS)...)
+		}
+		return all
 	}, func(args *parameters) string { return "SELECT %s FROM rows" + filter.whereQueues(args, nil) })
 }

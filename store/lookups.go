@@ -3,15 +3,12 @@ package store
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/riverdriver/riverpgxv5"
-	"github.com/riverqueue/river/rivertype"
 
 	"thrum/model"
 )
@@ -63,7 +60,7 @@ func (c *Cluster) enqueue(ctx context.Context, tx pgx.Tx, now time.Time, apps []
 // RetryLookups queues again the last week's applications that no server would give, for when
 // the servers or the credentials may have changed.
 func (c *Cluster) RetryLookups(ctx context.Context, engine model.Engine, now time.Time) error {
-	return c.write(ctx, func(tx pgx.Tx, _ staleHours) error {
+	return c.write(ctx, func(tx pgx.Tx, stale staleHours) error {
 		missing, err := selectRows(ctx, tx, (*App).keyedColumns, `SELECT %s FROM apps WHERE cluster_id = $1 AND ends_at > $2
 			AND evidence_reason IN ('no-history-server', 'not-in-history', 'history-denied')`, c.id, now.Add(-retryFor))
 		if err != nil {
@@ -76,6 +73,7 @@ func (c *Cluster) RetryLookups(ctx context.Context, engine model.Engine, now tim
 		for i := range missing {
 			if missing[i].Engine() == engine {
 				apps, keys = append(apps, &missing[i]), append(keys, missing[i].key)
+				stale.addApp(&missing[i])
 			}
 		}
 		if _, err := tx.Exec(ctx, "UPDATE apps SET evidence_reason = $2 WHERE key = ANY($1)", keys, model.ReasonPending); err != nil {
@@ -120,53 +118,4 @@ func (w *lookupWorker) Work(ctx context.Context, job *river.Job[lookupArgs]) err
 		return river.JobSnooze(again)
 	}
 	return err
-}
-
-// Work works the queues, and makes the plans that are asked for, until ctx ends.
-func (s *Store) Work(ctx context.Context, queues []Lookups) error {
-	worker := &lookupWorker{queues: map[string]Lookups{}}
-	config := &river.Config{Logger: s.log, Workers: river.NewWorkers(), Queues: map[string]river.QueueConfig{},
-		FetchCooldown: 2 * time.Millisecond, JobTimeout: lookupTimeout, CompletedJobRetentionPeriod: time.Minute}
-	for _, queue := range queues {
-		name := queue.Cluster.lookupQueue(queue.Engine)
-		worker.queues[name], config.Queues[name] = queue, river.QueueConfig{MaxWorkers: queue.Workers}
-	}
-	river.AddWorker(config.Workers, worker)
-	if river.AddWorker(config.Workers, &planWorker{store: s}); s.Planner != nil {
-		config.Queues[planQueue] = river.QueueConfig{MaxWorkers: 1}
-	}
-	client, err := river.NewClient(riverpgxv5.New(s.pool), config)
-	if err == nil {
-		err = s.repeatInterrupted(ctx)
-	}
-	if err == nil {
-		err = client.Start(ctx)
-	}
-	if err != nil {
-		return fmt.Errorf("start the work queue: %w", err)
-	}
-	<-client.Stopped()
-	return nil
-}
-
-// repeatInterrupted queues again the jobs that are marked as running. After a crash River would
-// wait an hour to be sure that they are not, but a lookup or a plan is harmless to repeat.
-func (s *Store) repeatInterrupted(ctx context.Context) error {
-	running, err := s.jobs.JobList(ctx, river.NewJobListParams().Kinds(lookupArgs{}.Kind(), planArgs{}.Kind()).States(rivertype.JobStateRunning).First(10_000))
-	if err != nil {
-		return err
-	}
-	for _, job := range running.Jobs {
-		var args river.JobArgs = &lookupArgs{}
-		if job.Queue == planQueue {
-			args = &planArgs{}
-		}
-		if err := json.Unmarshal(job.EncodedArgs, args); err != nil {
-			return err
-		}
-		if _, err := s.jobs.Insert(ctx, args, &river.InsertOpts{Queue: job.Queue, Priority: job.Priority}); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -122,7 +121,7 @@ func (c *Cluster) followUp(ctx context.Context, tx pgx.Tx, stale staleHours, cha
 		old, next := change.old, &change.next
 		now = model.Later(now, next.seen)
 		since := changedSince(old, next)
-		if stale.add(usageKind, since, cmp.Or(next.Ends, model.Later(next.seen, since))); old != nil && since.Equal(next.Starts) {
+		if stale.addSince(next, since); old != nil && since.Equal(next.Starts) {
 			stale.addApp(old)
 		}
 		if _, known := facts[next.ID]; !known && next.Reason == model.ReasonPending && (old == nil || old.Reason != model.ReasonPending) {

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -23,25 +22,25 @@ type NodeUse struct {
 }
 
 // Nodes gives each node that was sampled in the range, by id.
-func (r Range) Nodes(ctx context.Context, partitions []string, info model.ClusterInfo) ([]NodeUse, error) {
-	return selectRows(ctx, r.Cluster.store.pool, func(n *NodeUse) columns {
-		return columns{{"node_id", &n.ID}, {"host", &n.Host}, {"rack", &n.Rack}, {"state", &n.State}, {"partition", &n.Partition}, {"seen", &n.Seen},
-			{"total_mb", &n.TotalMB}, {"total_vcores", &n.TotalVcores}, {"mean_mb", &n.MeanAllocatedMB}, {"mean_vcores", &n.MeanAllocatedVcores},
-			{"mean_used_mb", &n.MeanUsedMB}, {"mean_used_vcores", &n.MeanUsedVcores}, {"peak_mb", &n.PeakAllocatedMB}, {"peak_used_mb", &n.PeakUsedMB},
-			{"stranded_mb", &n.StrandedMB}, {"stranded_vcores", &n.StrandedVcores}}
-	}, `SELECT %s FROM (
-			SELECT node_key, max(at) AS seen, avg(allocated_mb::float8) FILTER (WHERE works) AS mean_mb, avg(allocated_vcores::float8) FILTER (WHERE works) AS mean_vcores,
-				avg(used_mb::float8) FILTER (WHERE works) AS mean_used_mb, avg(used_vcores) FILTER (WHERE works) AS mean_used_vcores,
-				max(allocated_mb) AS peak_mb, max(used_mb) AS peak_used_mb,
-				avg(CASE WHEN free_mb < $5 OR ($6 AND free_vcores < 1) THEN free_mb ELSE 0 END::float8) FILTER (WHERE works) AS stranded_mb,
-				avg(CASE WHEN free_mb < $5 THEN free_vcores ELSE 0 END::float8) FILTER (WHERE works AND $6) AS stranded_vcores
-			FROM node_samples, LATERAL (SELECT state IN ('RUNNING', 'DECOMMISSIONING'), greatest(0, total_mb - allocated_mb),
-				greatest(0, total_vcores - allocated_vcores)) AS derived (works, free_mb, free_vcores)
-			WHERE cluster_id = $1 AND at >= $2 AND at < $3 AND ($4::text[] IS NULL OR partition = ANY($4)) GROUP BY node_key
-		) AS means JOIN nodes ON id = node_key,
-		LATERAL (SELECT state, partition, total_mb, total_vcores FROM node_samples AS s
-			WHERE s.cluster_id = $1 AND s.at = seen AND s.node_key = id LIMIT 1) AS last ORDER BY partition, node_id`,
-		r.Cluster.id, r.From, r.To, partitions, cmp.Or(info.Rounding, model.DefaultRounding()).MinMB, model.Or(info.CPUScheduled, false))
+func (r Range) Nodes(ctx context.Context, partitions []string) ([]NodeUse, error) {
+	mean := func(name string, field **float64) column {
+		return column{name + " / nullif(" + name + "_count, 0)", field}
+	}
+	return readRows(ctx, r, nodeRollup, Daily, func(n *NodeUse) columns {
+		return columns{{"node_id", &n.ID}, {"host", &n.Host}, {"rack", &n.Rack}, {"state", &n.State}, {"partition", &n.Partition}, {"seen_at", &n.Seen},
+			{"total_mb", &n.TotalMB}, {"total_vcores", &n.TotalVcores}, {"peak_allocated_mb", &n.PeakAllocatedMB}, {"peak_used_mb", &n.PeakUsedMB},
+			mean("allocated_mb", &n.MeanAllocatedMB), mean("allocated_vcores", &n.MeanAllocatedVcores), mean("used_mb", &n.MeanUsedMB),
+			mean("used_vcores", &n.MeanUsedVcores), mean("stranded_mb", &n.StrandedMB), mean("stranded_vcores", &n.StrandedVcores)}
+	}, func(args *parameters) string {
+		var sums []string
+		for _, sum := range nodeRollup.sums {
+			sums = append(sums, sum.column)
+		}
+		return "SELECT %s FROM (SELECT node_key, max(seen_at) AS seen_at, max(peak_allocated_mb) AS peak_allocated_mb, max(peak_used_mb) AS peak_used_mb, " +
+			summed(sums) + " FROM rows" + Filter{Partitions: partitions}.where(args) + ` GROUP BY node_key) AS sums JOIN nodes ON id = node_key,
+			LATERAL (SELECT state, partition, total_mb, total_vcores FROM node_samples AS s
+				WHERE s.cluster_id = nodes.cluster_id AND s.at = seen_at AND s.node_key = id LIMIT 1) AS last ORDER BY partition, node_id`
+	})
 }
 
 // SaveNodeSettings stores the settings that were read, by address, and forgets the nodes that are not present.

@@ -21,12 +21,6 @@ type PlanRequest struct {
 	Scheduler scheduler.Properties `json:"scheduler,omitempty"`
 }
 
-// The states of a plan that has been worked on to its end.
-const (
-	PlanDone   = "done"
-	PlanFailed = "failed"
-)
-
 // Plan is a plan that was asked for.
 type Plan struct {
 	ID      int64     `json:"id"`
@@ -102,7 +96,7 @@ func (*planWorker) Timeout(*river.Job[planArgs]) time.Duration { return planTime
 
 func (w *planWorker) Work(ctx context.Context, job *river.Job[planArgs]) (err error) {
 	asked, err := w.store.Plan(ctx, job.Args.ID)
-	if asked == nil || asked.State == PlanDone || asked.State == PlanFailed {
+	if asked == nil || asked.State == Done || asked.State == Failed {
 		return err
 	}
 	save := func(state, detail string, result *plan.Plan) error {
@@ -112,7 +106,7 @@ func (w *planWorker) Work(ctx context.Context, job *river.Job[planArgs]) (err er
 	defer func() {
 		if cause := recover(); cause != nil {
 			w.store.log.Error("making a plan panicked", "plan", asked.ID, "cause", cause)
-			err = save(PlanFailed, fmt.Sprint("a fault in Thrum: ", cause), nil)
+			err = save(Failed, fmt.Sprint("a fault in Thrum: ", cause), nil)
 		}
 	}()
 	result, err := w.store.Planner(ctx, asked, func(progress string) { _ = save("running", progress, nil) }) // the next save tells of a fault
@@ -120,7 +114,7 @@ func (w *planWorker) Work(ctx context.Context, job *river.Job[planArgs]) (err er
 	case errors.Is(ctx.Err(), context.Canceled): // it is made again after the restart
 		return ctx.Err()
 	case err != nil:
-		return save(PlanFailed, err.Error(), nil)
+		return save(Failed, err.Error(), nil)
 	}
-	return save(PlanDone, "", result)
+	return save(Done, "", result)
 }

@@ -108,13 +108,13 @@ func (s *Store) Apps(ctx context.Context, selection Selection, page Page) ([]Ran
 	)
 	for _, r := range selection.Ranges {
 		parts = append(parts, fmt.Sprintf("SELECT key, app_id, name, queue, partition, user_name, owner, allocated_mb_seconds, measured_mb_seconds,"+
-			" used_mb_seconds, reclaimable_mb_seconds, unused_core_seconds, severity, rules FROM apps_during(%d, %s, %s)", r.Cluster.id, args.add(r.From), args.add(r.To)))
+			" used_mb_seconds, reclaimable_mb_seconds, unused_core_seconds, severity, rules, final_mb_seconds, ends_at FROM apps_during(%d, %s, %s)", r.Cluster.id, args.add(r.From), args.add(r.To)))
 	}
 	where := selection.where(&args) + selection.withFindings(&args)
-	if floor, err := s.reclaimableFloor(ctx, selection, page); err != nil {
+	if floor, err := s.floor(ctx, selection, page); err != nil {
 		return nil, fmt.Errorf("rank applications: %w", err)
-	} else if floor > 0 {
-		where += fmt.Sprint(" AND reclaimable_mb_seconds >= ", floor) // as a literal, which the partial index needs
+	} else if floor > 0 { // as a literal, which the partial indexes need
+		where += fmt.Sprintf(" AND (%s >= %d", page.Order.indexed(), floor) + map[Order]string{ByAllocation: " OR ends_at IS NULL"}[page.Order] + ")"
 	}
 	// Only the page's rows are read in full.
 	const tieBreak = "app_id DESC, key"
@@ -128,20 +128,28 @@ func (s *Store) Apps(ctx context.Context, selection Selection, page Page) ([]Ran
 	return apps, nil
 }
 
-// reclaimableFloor gives an amount that all of the page's rows reach, or 0. It looks for a page of
-// matches among the most wasteful applications of all time, which spares sorting the whole range.
-func (s *Store) reclaimableFloor(ctx context.Context, selection Selection, page Page) (floor int64, err error) {
+// indexed is what the order's index holds.
+func (o Order) indexed() Order {
+	if o == ByAllocation {
+		return "final_mb_seconds"
+	}
+	return o
+}
+
+// floor gives an amount that all of the page's rows reach, or 0. It looks for a page of matches
+// among the highest of all time, which spares sorting the whole range.
+func (s *Store) floor(ctx context.Context, selection Selection, page Page) (floor int64, err error) {
 	const furthest = 20_000
-	if page.Order != ByReclaimable || page.Limit == 0 || selection.IDs != nil {
+	if page.Order == "" || page.Limit == 0 || selection.IDs != nil {
 		return 0, nil
 	}
 	for _, r := range selection.Ranges {
 		var found int64
 		args := parameters{r.Cluster.id, r.From, r.To, furthest, page.Offset + page.Limit - 1}
 		where := selection.where(&args) + selection.withFindings(&args)
-		if err := s.pool.QueryRow(ctx, `SELECT coalesce((SELECT reclaimable_mb_seconds
-			FROM (SELECT * FROM apps WHERE cluster_id = $1 AND reclaimable_mb_seconds > 0 ORDER BY reclaimable_mb_seconds DESC LIMIT $4) AS top`+where+`
-			AND ends_at > $2 AND starts_at < $3 ORDER BY reclaimable_mb_seconds DESC OFFSET $5 LIMIT 1), 0)`, args...).Scan(&found); err != nil {
+		if err := s.pool.QueryRow(ctx, fmt.Sprintf(`SELECT coalesce((SELECT floor(amount::numeric)::bigint
+			FROM (SELECT *, %[1]s AS amount FROM apps WHERE cluster_id = $1 AND %[1]s > 0 ORDER BY amount DESC LIMIT $4) AS top%[2]s
+			AND ends_at > $2 AND starts_at < $3 ORDER BY amount DESC OFFSET $5 LIMIT 1), 0)`, page.Order.indexed(), where), args...).Scan(&found); err != nil {
 			return 0, err
 		}
 		floor = max(floor, found)

@@ -18,6 +18,7 @@ type lifetime int
 const (
 	nodeLifetime lifetime = iota
 	sampleLifetime
+	appLifetime
 	rollupLifetime
 )
 
@@ -27,11 +28,11 @@ var timeTables = []struct {
 	chunkDays int
 	lifetime  lifetime
 }{
-	{"node_samples", 1, nodeLifetime},
+	{"node_samples", 1, nodeLifetime}, {"node_hours", 1, nodeLifetime}, {"node_days", 1, nodeLifetime},
 	{"polls", 7, sampleLifetime}, {"partition_samples", 7, sampleLifetime}, {"queue_samples", 1, sampleLifetime},
 	{"queue_user_samples", 1, sampleLifetime}, {"app_samples", 1, sampleLifetime}, {"app_stages", 7, sampleLifetime},
 	{"queue_hours", 30, rollupLifetime}, {"partition_hours", 365, rollupLifetime}, {"usage_hours", 30, rollupLifetime},
-	{"launch_hours", 30, rollupLifetime}, {"launch_days", 365, rollupLifetime},
+	{"launch_hours", 30, rollupLifetime}, {"launch_days", 365, rollupLifetime}, {"reason_hours", 365, appLifetime}, {"reason_days", 365, appLifetime},
 	{"queue_days", 365, rollupLifetime}, {"partition_days", 365, rollupLifetime}, {"usage_days", 365, rollupLifetime},
 }
 
@@ -57,6 +58,7 @@ func (s *Store) Expire(ctx context.Context, keep Retention, now time.Time) error
 	cutoffs := map[lifetime]time.Time{
 		nodeLifetime:   newest.Add(-keep.Nodes),
 		sampleLifetime: samplesFrom.Add(-2 * time.Hour), // the full poll that the first hour builds on
+		appLifetime:    appsFrom,
 		rollupLifetime: newest.Add(-keep.Rollups),
 	}
 	for _, table := range timeTables {
@@ -67,6 +69,10 @@ func (s *Store) Expire(ctx context.Context, keep Retention, now time.Time) error
 		if _, err := s.pool.Exec(ctx, sql, cutoffs[table.lifetime]); err != nil {
 			return fmt.Errorf("expire %s: %w", table.name, err)
 		}
+	}
+	if _, err := s.pool.Exec(ctx, `WITH jobs AS (DELETE FROM job_spans WHERE at < $1), backfills AS (DELETE FROM backfills WHERE asked_at < $2)
+		DELETE FROM leases AS l WHERE term < (SELECT max(term) FROM leases WHERE cluster_id = l.cluster_id AND covers_from < $2)`, appsFrom, samplesFrom); err != nil {
+		return fmt.Errorf("expire the jobs' sums: %w", err)
 	}
 	return s.expireApps(ctx, appsFrom)
 }

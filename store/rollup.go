@@ -10,16 +10,37 @@ import (
 	"thrum/model"
 )
 
-// RollUp brings the hourly and daily rollups up to date, the newest day first. The hour that now
-// is in stays stale: readers take it from the raw rows.
+// RollUp brings the rollups up to date, the newest day first. The hour that now is in stays stale,
+// and for jobs the day: readers take it from the raw rows.
 func (c *Cluster) RollUp(ctx context.Context, now time.Time) error {
-	for before := model.HourOf(now, c.Zone); ; {
+	today, _ := model.DayOf(now, c.Zone)
+	err := c.eachStale(ctx, false, model.HourOf(now, c.Zone), func(t time.Time) (start, end time.Time) { return model.DayOf(t, c.Zone) }, c.rollUpDay)
+	if err != nil {
+		return err
+	}
+	return c.eachStale(ctx, true, today, func(t time.Time) (start, end time.Time) { return c.spanOf(t, jobSpanDays[0]) }, c.rollUpJobs)
+}
+
+// eachStale rolls up each span that has stale hours before a time, in a transaction of its own.
+func (c *Cluster) eachStale(ctx context.Context, ofJobs bool, before time.Time, spanOf func(time.Time) (start, end time.Time),
+	rollUp func(batch *pgx.Batch, marks []staleMark, start, end time.Time)) error {
+	for {
 		var newest *time.Time
-		if err := c.store.pool.QueryRow(ctx, "SELECT max(at) FROM stale_hours WHERE cluster_id = $1 AND at < $2", c.id, before).Scan(&newest); err != nil || newest == nil {
+		if err := c.store.pool.QueryRow(ctx, "SELECT max(at) FROM stale_hours WHERE cluster_id = $1 AND at < $2 AND (kind = $3) = $4",
+			c.id, before, jobsKind, ofJobs).Scan(&newest); err != nil || newest == nil {
 			return err
 		}
-		start, end := model.DayOf(*newest, c.Zone)
-		if err := c.store.maintain(ctx, func(tx pgx.Tx) error { return c.rollUpDay(ctx, tx, start, end, before) }); err != nil {
+		start, end := spanOf(*newest)
+		if err := c.store.maintain(ctx, func(tx pgx.Tx) error {
+			marks, err := c.staleMarks(ctx, tx, ofJobs, start, model.Earlier(end, before))
+			if err != nil {
+				return err
+			}
+			var batch pgx.Batch
+			rollUp(&batch, marks, start, end)
+			c.clearMarks(&batch, marks)
+			return tx.SendBatch(ctx, &batch).Close()
+		}); err != nil {
 			return fmt.Errorf("roll up %s of cluster %s: %w", start.In(c.Zone).Format(time.DateOnly), c.Name, err)
 		}
 		before = start
@@ -36,19 +57,7 @@ func (s *Store) maintain(ctx context.Context, work func(pgx.Tx) error) error {
 	})
 }
 
-func (c *Cluster) rollUpDay(ctx context.Context, tx pgx.Tx, start, end, before time.Time) error {
-	type mark struct {
-		staleHour
-		version int64
-		hasRaw  bool
-	}
-	marks, err := selectRows(ctx, tx, func(m *mark) columns {
-		return columns{{"kind", &m.kind}, {"at", &m.at}, {"version", &m.version}, {"at >= kept_from", &m.hasRaw}}
-	}, "SELECT %s FROM stale_hours JOIN horizons USING (kind) WHERE cluster_id = $1 AND at >= $2 AND at < $3 AND at < $4", c.id, start, end, before)
-	if err != nil {
-		return err
-	}
-	var batch pgx.Batch
+func (c *Cluster) rollUpDay(batch *pgx.Batch, marks []staleMark, start, end time.Time) {
 	replace := func(r rollup, g grain, rows string, over *spans) {
 		batch.Queue("DELETE FROM "+r.table(g)+` AS t USING unnest($4::timestamptz[], $5::timestamptz[]) AS piece (since, until)
 			WHERE cluster_id = $1 AND at >= $2 AND at < $3 AND at >= since AND at < until`, c.id, start, end.Add(time.Hour), over.from, over.to)
@@ -69,10 +78,4 @@ func (c *Cluster) rollUpDay(ctx context.Context, tx pgx.Tx, start, end, before t
 			replace(r, dayGrain, r.fromHours(), &spans{[]time.Time{start}, []time.Time{end}})
 		}
 	}
-	// A mark that a commit has touched since we read it stays, for the next round.
-	for _, m := range marks {
-		batch.Queue(`DELETE FROM stale_hours WHERE (cluster_id, kind, at) IN (SELECT cluster_id, kind, at FROM stale_hours
-			WHERE cluster_id = $1 AND kind = $2 AND at = $3 AND version = $4 FOR UPDATE SKIP LOCKED)`, c.id, m.kind, m.at, m.version)
-	}
-	return tx.SendBatch(ctx, &batch).Close()
 }

@@ -14,19 +14,21 @@ type rollup struct {
 	name, kind string
 	keys       string
 	raw        string // the rows that an hour is made from
+	only       string // a further condition on stored rows
 	// Each measure is a column and its value in a raw row. Days merge hours in the same way.
-	sums, peaks, histograms []measure
+	sums, peaks, lows, histograms []measure
 }
 
 type measure struct{ column, value string }
 
 // usageSums are the columns of usage_hours that add up.
 var usageSums = []string{"apps", "measured_apps", "allocated_mb_seconds", "allocated_vcore_seconds", "measured_mb_seconds",
-	"used_mb_seconds", "reclaimable_mb_seconds", "requested_core_seconds", "used_cpu_seconds", "unused_core_seconds"}
+	"used_mb_seconds", "reclaimable_mb_seconds", "requested_core_seconds", "used_cpu_seconds", "unused_core_seconds", "estimated_mb_seconds"}
 
 // queueSampleWeights gives each queue sample the seconds that the hour's polls cover while it
 // holds: until the queue's next sample, or the next full poll. Time that no poll covers counts for nothing.
-const queueSampleWeights = `
+func queueSampleWeights(only string) string {
+	return `
 	WITH frame AS (
 		SELECT coalesce(max(at), piece.since) AS since FROM polls
 		WHERE cluster_id = piece.cluster AND queues_extent = 'full' AND at > piece.since - interval '2 hours'
@@ -40,14 +42,15 @@ const queueSampleWeights = `
 	), weighted AS (
 		SELECT s.*, least(lead(before) OVER (PARTITION BY queue_id ORDER BY at), frame_end) - before AS seconds
 		FROM queue_samples AS s JOIN bounds USING (at)
-		WHERE cluster_id = piece.cluster AND at > piece.since - interval '2 hours' AND at >= (TABLE frame) AND at < piece.until
+		WHERE cluster_id = piece.cluster AND at > piece.since - interval '2 hours' AND at >= (TABLE frame) AND at < piece.until` + only + `
 	)
 	SELECT * FROM weighted WHERE seconds > 0 AND NOT gone`
+}
 
-var rollups = []rollup{queueRollup, partitionRollup, usageRollup, launchRollup}
+var rollups = []rollup{queueRollup, partitionRollup, nodeRollup, usageRollup, launchRollup, reasonRollup}
 
 var queueRollup = rollup{
-	name: "queue", kind: samplesKind, keys: "queue_id", raw: queueSampleWeights,
+	name: "queue", kind: samplesKind, keys: "queue_id", raw: queueSampleWeights(""),
 	sums: []measure{
 		{"observed_seconds", "seconds"},
 		{"demand_known_seconds", "seconds * (pending_mb IS NOT NULL)::integer"},
@@ -92,6 +95,33 @@ var launchRollup = rollup{
 	sums: []measure{{"apps", "seconds"}}, histograms: []measure{{"wait", "wait_ms"}},
 }
 
+var reasonRollup = rollup{
+	name: "reason", kind: usageKind, keys: "evidence_reason",
+	raw:  "SELECT * FROM apps_during(piece.cluster, piece.since, piece.until) WHERE ends_at <= piece.until",
+	sums: []measure{{"apps", "1"}, {"measured_apps", "(measured_mb_seconds IS NOT NULL)::integer"}}, lows: []measure{{"first_end", "ends_at"}},
+}
+
+// nodeRollup calls stranded what is free but cannot be granted, for want of the other resource.
+var nodeRollup = rollup{
+	name: "node", kind: samplesKind, keys: "node_key, partition",
+	raw: fmt.Sprintf(`SELECT s.*, state IN ('RUNNING', 'DECOMMISSIONING') AS works,
+			CASE WHEN free_mb < least_mb OR (cpu_scheduled AND free_vcores < 1) THEN free_mb ELSE 0 END AS stranded_mb,
+			CASE WHEN cpu_scheduled THEN CASE WHEN free_mb < least_mb THEN free_vcores ELSE 0 END END AS stranded_vcores
+		FROM (SELECT coalesce(min_allocation_mb, %d) AS least_mb, cpu_scheduled FROM clusters WHERE id = piece.cluster) AS c, node_samples AS s,
+			LATERAL (SELECT greatest(0, total_mb - allocated_mb), greatest(0, total_vcores - allocated_vcores)) AS free (free_mb, free_vcores)
+		WHERE cluster_id = piece.cluster AND at >= piece.since AND at < piece.until`, model.DefaultRounding().MinMB),
+	sums:  whileWorking("allocated_mb", "allocated_vcores", "used_mb", "used_vcores", "stranded_mb", "stranded_vcores"),
+	peaks: []measure{{"seen_at", "at"}, {"peak_allocated_mb", "allocated_mb"}, {"peak_used_mb", "used_mb"}},
+}
+
+func whileWorking(columns ...string) (sums []measure) {
+	for _, column := range columns {
+		sums = append(sums, measure{column, "CASE WHEN works THEN " + column + "::float8 END"},
+			measure{column + "_count", "(works AND " + column + " IS NOT NULL)::integer::real"})
+	}
+	return sums
+}
+
 func timeWith(cause string) measure {
 	return measure{causeColumn(cause), "seconds * (cause = '" + cause + "')::integer"}
 }
@@ -109,13 +139,19 @@ func asStored(columns []string) []measure {
 // columns lists the tables' columns.
 func (r rollup) columns() string {
 	names := []string{"cluster_id", "at", r.keys}
-	for _, m := range slices.Concat(r.sums, r.peaks) {
+	for _, m := range slices.Concat(r.sums, r.peaks, r.lows) {
 		names = append(names, m.column)
 	}
 	for _, m := range r.histograms {
 		names = append(names, m.column+"_bins", m.column+"_bin_weights")
 	}
 	return strings.Join(names, ", ")
+}
+
+// plain leaves out the histograms, which are most of the work.
+func (r rollup) plain() rollup {
+	r.histograms = nil
+	return r
 }
 
 // fromRaw gives one row for each key, from the raw rows of a piece of time.
@@ -133,7 +169,7 @@ func (r rollup) fromHours() string {
 
 // stored gives the hours or days of a piece as they are.
 func (r rollup) stored(g grain) string {
-	return fmt.Sprintf("SELECT %s FROM %s WHERE cluster_id = piece.cluster AND at >= piece.since AND at < piece.until OFFSET 0", r.columns(), r.table(g))
+	return fmt.Sprintf("SELECT %s FROM %s WHERE cluster_id = piece.cluster AND at >= piece.since AND at < piece.until%s OFFSET 0", r.columns(), r.table(g), r.only)
 }
 
 func (r rollup) table(g grain) string { return r.name + "_" + string(g) }
@@ -146,6 +182,9 @@ func (r rollup) merge(source string, value, bins func(measure) string) string {
 	}
 	for _, m := range r.peaks {
 		merged = append(merged, fmt.Sprintf("max(%s) AS %s", value(m), m.column))
+	}
+	for _, m := range r.lows {
+		merged = append(merged, fmt.Sprintf("min(%s) AS %s", value(m), m.column))
 	}
 	// A full join is never a nested loop, which the planner would pick for rows it cannot count.
 	for _, m := range r.histograms {

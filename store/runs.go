@@ -109,14 +109,11 @@ func (c *Cluster) Histories(ctx context.Context, ids []string) (map[string]Histo
 	return histories, nil
 }
 
-// JobRuns gives a job's last runs that ended before the range's end, oldest first. One with no
-// evidence is found only within the range, as no index holds it.
+// JobRuns gives a job's last runs that ended before the range's end, oldest first.
 func (r Range) JobRuns(ctx context.Context, jobKey string, most int) (History, error) {
-	const latest = " ORDER BY ends_at DESC, app_id DESC LIMIT $5"
-	runs, err := r.Cluster.loadRuns(ctx, r.Cluster.store.pool, `SELECT %s FROM (SELECT *, false AS judged FROM (
-			(SELECT * FROM apps WHERE cluster_id = $1 AND job_key = $2 AND ends_at < $4 AND `+isRunSQL+latest+`)
-			UNION ALL SELECT * FROM apps WHERE cluster_id = $1 AND ends_at >= $3 AND ends_at < $4 AND job_key || '' = $2 AND NOT `+isRunSQL+`
-		) AS found`+latest+") AS runs ORDER BY ends_at, app_id", r.Cluster.id, jobKey, r.From, r.To, most)
+	const job, latest = "(SELECT * FROM apps WHERE cluster_id = $1 AND job_key = $2 AND ends_at < $3 AND ", " ORDER BY ends_at DESC, app_id DESC LIMIT $4)"
+	runs, err := r.Cluster.loadRuns(ctx, r.Cluster.store.pool, "SELECT %s FROM (SELECT *, false AS judged FROM ("+
+		job+isRunSQL+latest+" UNION ALL "+job+"NOT "+isRunSQL+latest+") AS found"+latest+" AS runs ORDER BY ends_at, app_id", r.Cluster.id, jobKey, r.To, most)
 	if err != nil {
 		return nil, fmt.Errorf("read a job's runs: %w", err)
 	}

@@ -10,10 +10,11 @@ import (
 	"thrum/model"
 )
 
-// The kinds of rollup: of queue and partition samples, and of applications.
+// The kinds of rollup: of samples, of applications over their lives, and of jobs' runs by their ends.
 const (
 	samplesKind = "samples"
 	usageKind   = "usage"
+	jobsKind    = "jobs"
 )
 
 // staleHours collects the hours that a transaction changes.
@@ -37,8 +38,14 @@ func (s staleHours) add(kind string, from, to time.Time) {
 	}
 }
 
-func (s staleHours) addApp(app *App) {
-	s.add(usageKind, app.Starts, cmp.Or(app.Ends, model.Later(app.Starts, app.seen)))
+func (s staleHours) addApp(app *App) { s.addSince(app, app.Starts) }
+
+// addSince marks an application's hours from a time on.
+func (s staleHours) addSince(app *App, since time.Time) {
+	s.add(usageKind, since, cmp.Or(app.Ends, model.Later(since, app.seen)))
+	if !app.Ends.IsZero() {
+		s.add(jobsKind, app.Ends, app.Ends)
+	}
 }
 
 func (s staleHours) save(ctx context.Context, tx pgx.Tx) error {
@@ -80,5 +87,33 @@ func (c *Cluster) recutRollups(ctx context.Context, tx pgx.Tx) error {
 			return err
 		}
 	}
+	if err := mark("SELECT DISTINCT $2::text, date_trunc('hour', ends_at) FROM apps WHERE cluster_id = $1 AND ends_at IS NOT NULL", c.id, jobsKind); err != nil {
+		return err
+	}
+	if _, err := tx.Exec(ctx, "DELETE FROM job_spans WHERE cluster_id = $1", c.id); err != nil {
+		return err
+	}
 	return stale.save(ctx, tx)
+}
+
+// staleMark is a stale hour as it was read.
+type staleMark struct {
+	staleHour
+	version int64
+	hasRaw  bool
+}
+
+// staleMarks gives the marks of jobs, or else the others, from one time until another.
+func (c *Cluster) staleMarks(ctx context.Context, tx pgx.Tx, ofJobs bool, from, until time.Time) ([]staleMark, error) {
+	return selectRows(ctx, tx, func(m *staleMark) columns {
+		return columns{{"kind", &m.kind}, {"at", &m.at}, {"version", &m.version}, {"at >= kept_from", &m.hasRaw}}
+	}, "SELECT %s FROM stale_hours JOIN horizons USING (kind) WHERE cluster_id = $1 AND at >= $2 AND at < $3 AND (kind = $4) = $5", c.id, from, until, jobsKind, ofJobs)
+}
+
+// clearMarks leaves those that a commit has touched since they were read, for the next round.
+func (c *Cluster) clearMarks(batch *pgx.Batch, marks []staleMark) {
+	for _, m := range marks {
+		batch.Queue(`DELETE FROM stale_hours WHERE (cluster_id, kind, at) IN (SELECT cluster_id, kind, at FROM stale_hours
+			WHERE cluster_id = $1 AND kind = $2 AND at = $3 AND version = $4 FOR UPDATE SKIP LOCKED)`, c.id, m.kind, m.at, m.version)
+	}
 }

@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"fmt"
+	"reflect"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -54,19 +56,41 @@ type Coverage struct {
 
 // Coverage counts the applications that overlap the range, and pass the filter, by reason, the commonest first.
 func (r Range) Coverage(ctx context.Context, filter Filter) ([]Coverage, error) {
-	args := parameters{r.Cluster.id, r.From, r.To}
-	where := filter.where(&args)
-	return selectRows(ctx, r.Cluster.store.pool, func(c *Coverage) columns {
-		return columns{{"evidence_reason", (*string)(&c.Reason)}, {"count(*)", &c.Apps}, {"count(measured_mb_seconds)", &c.Measured},
-			{"min(ends_at)", nullable(&c.OldestEnd)}}
-	}, "SELECT %s FROM apps_during($1, $2, $3)"+where+" GROUP BY 1 ORDER BY 2 DESC, 1", args...)
+	describe := func(c *Coverage) columns {
+		return columns{{"evidence_reason", (*string)(&c.Reason)}, {"sum(apps)::bigint", &c.Apps}, {"sum(measured_apps)::bigint", &c.Measured}, {"min(first_end)", nullable(&c.OldestEnd)}}
+	}
+	const order = " GROUP BY 1 ORDER BY 2 DESC, 1"
+	each := func(args *parameters, from time.Time) string {
+		return fmt.Sprintf(`SELECT evidence_reason, 1 AS apps, (measured_mb_seconds IS NOT NULL)::integer AS measured_apps, ends_at AS first_end
+			FROM apps_during(%d, %s, %s)`, r.Cluster.id, args.add(from), args.add(r.To)) + filter.where(args)
+	}
+	if !reflect.ValueOf(filter).IsZero() {
+		var args parameters
+		sql := "SELECT %s FROM (" + each(&args, r.From) + ") AS matching" + order
+		return selectRows(ctx, r.Cluster.store.pool, describe, sql, args...)
+	}
+	return readRows(ctx, r, reasonRollup, Daily, describe, func(args *parameters) string {
+		return "SELECT %s FROM (SELECT evidence_reason, apps, measured_apps, first_end FROM rows UNION ALL " + each(args, r.To) + ") AS parts" + order
+	})
 }
 
-// Gaps lists the gaps that overlap the range.
+// Backlog counts the applications that wait for their lookup.
+func (c *Cluster) Backlog(ctx context.Context) (apps *int64, err error) {
+	var queues []string
+	for _, engine := range model.Engines() {
+		queues = append(queues, c.lookupQueue(engine))
+	}
+	err = c.store.pool.QueryRow(ctx, "SELECT count(*) FROM river_job WHERE state IN ('available', 'scheduled', 'retryable', 'running') AND queue = ANY($1)", queues).Scan(&apps)
+	return apps, err
+}
+
+// Gaps lists the gaps that overlap the range, less the applications that were stored after all.
 func (r Range) Gaps(ctx context.Context) ([]model.Gap, error) {
 	return selectRows(ctx, r.Cluster.store.pool, func(g *model.Gap) columns {
-		return columns{{"from_at", &g.From}, {"to_at", &g.To}, {"apps", &g.Apps}}
-	}, "SELECT %s FROM gaps WHERE cluster_id = $1 AND to_at > $2 AND from_at < $3 ORDER BY from_at", r.Cluster.id, r.From, r.To)
+		return columns{{"from_at", &g.From}, {"to_at", &g.To}, {"apps - found", &g.Apps}}
+	}, `SELECT %s FROM gaps, LATERAL (SELECT count(*) AS found FROM apps
+			WHERE cluster_id = $1 AND ends_at > from_at AND ends_at < to_at AND state <> 'UNKNOWN' AND NOT hidden) AS later
+		WHERE cluster_id = $1 AND to_at > $2 AND from_at < $3 AND (apps > found OR apps IS NULL) ORDER BY from_at`, r.Cluster.id, r.From, r.To)
 }
 
 // Pauses lists the times between two polls that neither covers, of a minute or more.

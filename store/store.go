@@ -4,15 +4,19 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
@@ -39,7 +43,9 @@ type Store struct {
 	// Planner makes the plans that are asked for. Set it before the queues are worked.
 	Planner Planner
 
-	pool         *pgxpool.Pool
+	pool, pulse  *pgxpool.Pool
+	session      string                // names this process's connections
+	working      *sync.Map             // the ids of the jobs in progress
 	jobs         *river.Client[pgx.Tx] // only inserts
 	log          *slog.Logger
 	timescale    bool
@@ -63,25 +69,51 @@ func (s Server) String() string {
 
 // Open connects, and brings the schema up to date.
 func Open(ctx context.Context, dsn string, log *slog.Logger) (*Store, error) {
-	pool, err := connect(ctx, dsn)
-	if err != nil {
+	s := &Store{log: log, session: "thrum " + rand.Text(), working: &sync.Map{}}
+	s.rulesVersion = sync.OnceValue(func() int32 { return s.Rules.Version() })
+	var err error
+	if s.pool, err = connect(ctx, dsn, s.session); err != nil {
 		return nil, err
 	}
-	s := &Store{pool: pool, log: log}
-	s.rulesVersion = sync.OnceValue(func() int32 { return s.Rules.Version() })
-	if err = s.migrate(ctx); err == nil {
-		s.jobs, err = river.NewClient(riverpgxv5.New(pool), &river.Config{Logger: log})
+	if s.pulse, err = s.otherPool(ctx, 1); err == nil {
+		err = s.migrate(ctx)
+	}
+	if err == nil {
+		s.jobs, err = river.NewClient(riverpgxv5.New(s.pool), &river.Config{Logger: log})
 	}
 	if err != nil {
-		pool.Close()
+		s.Close()
 		return nil, fmt.Errorf("set up the database: %w", err)
 	}
 	return s, nil
 }
 
+func (s *Store) otherPool(ctx context.Context, connections int32) (*pgxpool.Pool, error) {
+	config := s.pool.Config()
+	config.MaxConns, config.MinConns = connections, 0
+	return pgxpool.NewWithConfig(ctx, config)
+}
+
+// ForReaders gives the same store on connections of its own, so that no crowd of readers delays a poll.
+func (s *Store) ForReaders(ctx context.Context) (*Store, error) {
+	readers := *s
+	var err error
+	readers.pulse = nil
+	readers.pool, err = s.otherPool(ctx, s.pool.Config().MaxConns)
+	return &readers, err
+}
+
+// Refused reports whether the database objects to the data itself. Any other error may pass.
+func Refused(err error) bool {
+	const copyFailed = "57014"
+	refusal, is := errors.AsType[*pgconn.PgError](err)
+	// The classes are bad data, a broken constraint and a limit.
+	return is && (slices.Contains([]string{"22", "23", "54"}, refusal.Code[:2]) || (refusal.Code == copyFailed && strings.Contains(refusal.Where, "COPY")))
+}
+
 // Probe connects without changing anything.
 func Probe(ctx context.Context, dsn string) (Server, error) {
-	pool, err := connect(ctx, dsn)
+	pool, err := connect(ctx, dsn, "thrum doctor")
 	if err != nil {
 		return Server{}, err
 	}
@@ -89,7 +121,7 @@ func Probe(ctx context.Context, dsn string) (Server, error) {
 	return (&Store{pool: pool}).Server(ctx)
 }
 
-func connect(ctx context.Context, dsn string) (*pgxpool.Pool, error) {
+func connect(ctx context.Context, dsn, session string) (*pgxpool.Pool, error) {
 	config, err := pgxpool.ParseConfig(dsn)
 	if err != nil {
 		// The parser's own message can quote a password.
@@ -97,6 +129,7 @@ func connect(ctx context.Context, dsn string) (*pgxpool.Pool, error) {
 	}
 	const leastConnections, connectTimeout = 10, 10 * time.Second
 	config.MaxConns = max(config.MaxConns, leastConnections)
+	config.ConnConfig.RuntimeParams["application_name"] = session
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = connectTimeout
 	}
@@ -118,7 +151,11 @@ func connect(ctx context.Context, dsn string) (*pgxpool.Pool, error) {
 }
 
 // Close waits for the queries in progress.
-func (s *Store) Close() { s.pool.Close() }
+func (s *Store) Close() {
+	if s.pool.Close(); s.pulse != nil {
+		s.pulse.Close()
+	}
+}
 
 // Server describes the database, and so shows that it answers.
 func (s *Store) Server(ctx context.Context) (server Server, err error) {
@@ -158,13 +195,12 @@ func (s *Store) migrateOwn(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := provider.Up(ctx); err != nil {
+	if current, known, err := provider.GetVersions(ctx); err != nil {
 		return err
+	} else if current > known {
+		return fmt.Errorf("its schema is version %d and this Thrum knows only %d: use a newer Thrum", current, known)
 	}
-	current, known, err := provider.GetVersions(ctx)
-	if err == nil && current > known {
-		err = fmt.Errorf("its schema is version %d and this Thrum knows only %d: use a newer Thrum", current, known)
-	}
+	_, err = provider.Up(ctx)
 	return err
 }
 

@@ -35,6 +35,8 @@ type Totals struct {
 	AllocatedMBSeconds, AllocatedVcoreSeconds               *float64
 	MeasuredMBSeconds, UsedMBSeconds, ReclaimableMBSeconds  *float64
 	RequestedCoreSeconds, UsedCPUSeconds, UnusedCoreSeconds *float64
+	// EstimatedMBSeconds is the part of the allocation that is known only from history servers.
+	EstimatedMBSeconds *float64
 }
 
 func (t *Totals) columns() columns {
@@ -42,16 +44,13 @@ func (t *Totals) columns() columns {
 		{"coalesce(apps, 0)::bigint", &t.Apps}, {"coalesce(measured_apps, 0)::bigint", &t.MeasuredApps},
 		{"allocated_mb_seconds", &t.AllocatedMBSeconds}, {"allocated_vcore_seconds", &t.AllocatedVcoreSeconds},
 		{"measured_mb_seconds", &t.MeasuredMBSeconds}, {"used_mb_seconds", &t.UsedMBSeconds}, {"reclaimable_mb_seconds", &t.ReclaimableMBSeconds},
-		{"requested_core_seconds", &t.RequestedCoreSeconds}, {"used_cpu_seconds", &t.UsedCPUSeconds}, {"unused_core_seconds", &t.UnusedCoreSeconds}}
+		{"requested_core_seconds", &t.RequestedCoreSeconds}, {"used_cpu_seconds", &t.UsedCPUSeconds}, {"unused_core_seconds", &t.UnusedCoreSeconds},
+		{"estimated_mb_seconds", &t.EstimatedMBSeconds}}
 }
 
 // Totals sums the selected applications. Whole days and hours come from the rollups, and the
 // edges and stale hours from the applications themselves, so the result is never behind.
 func (s *Store) Totals(ctx context.Context, selection Selection, grouping Grouping, page Page) (totals []Totals, err error) {
-	sums := make([]string, len(usageSums))
-	for i, column := range usageSums {
-		sums[i] = fmt.Sprintf("sum(%s) AS %[1]s", column)
-	}
 	labels, groupBy := "'' AS cluster", ""
 	if grouping != Ungrouped {
 		labels, groupBy = "(SELECT name FROM clusters WHERE id = cluster_id) AS cluster", " GROUP BY cluster_id, "+string(grouping)
@@ -74,7 +73,7 @@ func (s *Store) Totals(ctx context.Context, selection Selection, grouping Groupi
 			parts = append(parts, more...)
 		}
 		selection.IDs = nil
-		totals, err = selectRows(ctx, tx, (*Totals).columns, "SELECT %s FROM (SELECT "+labels+", "+strings.Join(sums, ", ")+
+		totals, err = selectRows(ctx, tx, (*Totals).columns, "SELECT %s FROM (SELECT "+labels+", "+summed(usageSums)+
 			" FROM ("+strings.Join(parts, " UNION ALL ")+") AS parts"+selection.where(&args)+groupBy+") AS totals"+page.sql("queue, user_name, owner, cluster"), args...)
 		return err
 	})
@@ -82,6 +81,14 @@ func (s *Store) Totals(ctx context.Context, selection Selection, grouping Groupi
 		return nil, fmt.Errorf("sum applications: %w", err)
 	}
 	return totals, nil
+}
+
+func summed(columns []string) string {
+	sums := make([]string, len(columns))
+	for i, column := range columns {
+		sums[i] = fmt.Sprintf("sum(%s) AS %[1]s", column)
+	}
+	return strings.Join(sums, ", ")
 }
 
 // usageParts gives queries for rows of usage_hours that together make up the range.

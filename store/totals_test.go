@@ -140,6 +140,9 @@ func TestAPageOfTheRankingIsAPartOfTheWhole(t *testing.T) {
 			if app.User = []string{"alice", "bob"}[i%2]; i%5 > 0 {
 				batch.Facts[app.ID] = factsPeakingAt(500)
 			}
+			if i%20 == 0 {
+				app = running(app, 9_000_000)
+			}
 			batch.Apps = append(batch.Apps, app)
 		}
 		f.commit(c, batch)
@@ -150,7 +153,7 @@ func TestAPageOfTheRankingIsAPartOfTheWhole(t *testing.T) {
 		for _, c := range clusters[:1+random.IntN(2)] {
 			selection.Ranges = append(selection.Ranges, store.Range{Cluster: c, From: from, To: from.Add(day)})
 		}
-		page := store.Page{Order: store.ByReclaimable, Offset: random.IntN(4), Limit: 1 + random.IntN(20)}
+		page := store.Page{Order: []store.Order{store.ByReclaimable, store.ByAllocation, store.ByUnusedMemory}[random.IntN(3)], Offset: random.IntN(4), Limit: 1 + random.IntN(20)}
 		all, allErr := f.Apps(t.Context(), selection, store.Page{Order: page.Order})
 		part, partErr := f.Apps(t.Context(), selection, page)
 		must(t, errors.Join(allErr, partErr))

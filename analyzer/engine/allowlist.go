@@ -62,6 +62,7 @@ func allowList() map[string]func(string) string {
 		list[key] = keepOptions
 	}
 	list["mapreduce.job.cache.files.filesizes"], list["mapreduce.job.cache.archives.filesizes"] = largestNumber, largestNumber
+	list[sparkQueueKey] = matching(nameValue, mostNameBytes, Withheld)
 	list["spark.yarn.secondary.jars"] = func(jars string) string { return wildcard.FindString(jars) }
 	for _, workflow := range workflowKeys {
 		for _, key := range workflow.keys {

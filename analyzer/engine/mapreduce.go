@@ -76,3 +76,10 @@ func MapReduceSampleSeconds(settings Settings) float64 {
 	intervalMS := r.number(r.number(defaultTimeoutMS, "mapreduce.task.timeout")/100, "mapreduce.task.progress-report.interval")
 	return max(intervalMS/1000, leastSeconds)
 }
+
+// MapReduceAM sizes the application master's container.
+func MapReduceAM(settings Settings) Container {
+	const defaultMB = 1536
+	r := reader{settings: settings}
+	return Container{OverheadMB: int64(r.number(defaultMB, "yarn.app.mapreduce.am.resource.mb")), Cores: int32(max(1, r.number(1, "yarn.app.mapreduce.am.resource.cpu-vcores")))}
+}

@@ -137,3 +137,8 @@ func sparkSeconds(text string) float64 {
 func SparkSamplesWell(settings Settings) bool {
 	return sparkSeconds(settings["spark.executor.metrics.pollingInterval"]) > 0 && settings.IsOn("spark.executor.processTreeMetrics.enabled")
 }
+
+const sparkQueueKey = "spark.yarn.queue"
+
+// SparkQueue is the queue that was asked for, which a placement rule can overrule.
+func SparkQueue(settings Settings) string { return cmp.Or(settings[sparkQueueKey], "default") }

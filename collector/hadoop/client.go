@@ -5,14 +5,11 @@ package hadoop
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
@@ -21,61 +18,47 @@ import (
 
 // Options say how to reach one cluster.
 type Options struct {
-	User   string // for simple authentication; Hadoop's default is dr.who
-	CAFile string
+	Access
 	// Timeout is how long a server may send nothing.
 	Timeout time.Duration
 	// OneUse closes each connection after its request.
 	OneUse bool
 }
 
-// Client follows no redirect, keeps no cookie and uses no proxy, so it only ever talks to the
-// address that it is given.
+// Client follows no redirect, keeps no cookie and uses no proxy but its own, so it only ever talks
+// to the address that it is given.
 type Client struct {
 	rest    *resty.Client
+	login   *authenticator
 	options Options
 }
 
 // replyDeadline ends a reply that trickles on for ever, in multiples of Options.Timeout.
 const replyDeadline = 20
 
-// NewClient reads the CA file, if there is one.
-func NewClient(options Options) (*Client, error) {
-	tlsConfig, err := TLSConfig(options.CAFile)
-	if err != nil {
-		return nil, err
-	}
+// NewClient contacts nobody.
+func NewClient(options Options) *Client {
 	// Hadoop's servers would spend more on compressing a reply than the network does on carrying it.
-	transport := &http.Transport{TLSClientConfig: tlsConfig, IdleConnTimeout: time.Minute, MaxIdleConnsPerHost: 4, DisableCompression: true, DisableKeepAlives: options.OneUse}
+	login := &authenticator{access: options.Access, mayRenew: !options.OneUse, Transport: &http.Transport{TLSClientConfig: options.TLS, Proxy: http.ProxyURL(options.Proxy),
+		IdleConnTimeout: time.Minute, MaxIdleConnsPerHost: 4, DisableCompression: true, DisableKeepAlives: options.OneUse}}
 	rest := resty.NewWithClient(&http.Client{
-		Transport:     transport,
+		Transport:     login,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}).SetDoNotParseResponse(true).SetHeader("User-Agent", "thrum")
 	if options.User != "" {
 		rest.SetQueryParam("user.name", options.User)
 	}
-	return &Client{rest: rest, options: options}, nil
+	return &Client{rest: rest, login: login, options: options}
 }
 
-// TLSConfig trusts the certificates in caFile, or the system's if it is "".
-func TLSConfig(caFile string) (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if caFile == "" {
-		return config, nil
-	}
-	pem, err := os.ReadFile(caFile)
+// Identity is who we claim to be at an address.
+func (c *Client) Identity(address string) string {
+	parsed, err := url.Parse(address)
 	if err != nil {
-		return nil, fmt.Errorf("read the CA file: %w", err)
+		parsed = &url.URL{}
 	}
-	config.RootCAs = x509.NewCertPool()
-	if !config.RootCAs.AppendCertsFromPEM(pem) {
-		return nil, fmt.Errorf("the CA file %s holds no PEM certificate", caFile)
-	}
-	return config, nil
+	return c.login.identity(Origin(parsed))
 }
-
-// Identity is who we claim to be.
-func (c *Client) Identity() string { return cmp.Or(c.options.User, "anonymous") }
 
 // Close drops idle connections.
 func (c *Client) Close() { c.rest.GetClient().CloseIdleConnections() }
@@ -180,6 +163,9 @@ func (r *Reply) cause(err error) error {
 	return err
 }
 
+// KnoxRM ends the path under which Knox serves a ResourceManager's /ws.
+const KnoxRM = "/resourcemanager"
+
 // ParseAddress checks a server's address as a user gave it, and gives it without a trailing slash.
 // An address copied from a browser ends in the path of a page, which is dropped.
 func ParseAddress(text string) (string, error) {
@@ -192,9 +178,14 @@ func ParseAddress(text string) (string, error) {
 		return "", fmt.Errorf("%q is not an address like http://host:port", text)
 	}
 	path := strings.TrimRight(address.Path, "/")
+	if before, _, found := strings.Cut(path+"/", KnoxRM+"/v1/"); found {
+		path = before + KnoxRM
+	}
+	// Whatever comes before an API's own path is a gateway's, and stays.
 	for _, page := range []string{"/ws/v1", "/api/v1", "/cluster", "/jobhistory", "/applicationhistory"} {
-		if before, _, found := strings.Cut(path+"/", page+"/"); found {
+		if before, _, found := strings.Cut(path+"/", page+"/"); found && !strings.HasSuffix(path, KnoxRM) {
 			path = before
+			break
 		}
 	}
 	return (&url.URL{Scheme: address.Scheme, Host: address.Host, Path: path}).String(), nil

@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strings"
 	"syscall"
 )
 
@@ -21,7 +20,6 @@ var (
 	ErrRedirected = errors.New("the server redirects")
 	ErrNotFound   = errors.New("HTTP 404 Not Found")
 	ErrDenied     = errors.New("access denied")
-	ErrKerberos   = fmt.Errorf("%w: the server asks for Kerberos (SPNEGO)", ErrDenied)
 )
 
 func refusal(response *http.Response) error {
@@ -36,8 +34,6 @@ func refusal(response *http.Response) error {
 		return nil
 	case code == http.StatusNotFound:
 		return ErrNotFound
-	case code == http.StatusUnauthorized && strings.HasPrefix(response.Header.Get("WWW-Authenticate"), "Negotiate"):
-		return ErrKerberos
 	case code == http.StatusUnauthorized, code == http.StatusForbidden:
 		return fmt.Errorf("%w (HTTP %d)", ErrDenied, code)
 	default:
@@ -66,7 +62,13 @@ func Fix(err error) string {
 	_, certificate := errors.AsType[*tls.CertificateVerificationError](err)
 	_, dns := errors.AsType[*net.DNSError](err)
 	status, _ := errors.AsType[*StatusError](err)
+	login, _ := errors.AsType[*LoginError](err)
+	socket, _ := errors.AsType[*net.OpError](err)
 	switch {
+	case login != nil:
+		return login.Fix
+	case socket != nil && socket.Op == "remote error": // a TLS alert
+		return "the server refused the TLS handshake: if it wants a client certificate, set cert_file and key_file to one that it trusts"
 	case certificate:
 		return "set ca_file to the CA that signed the server's certificate, and use a host name that the certificate lists"
 	case dns:
@@ -81,10 +83,8 @@ func Fix(err error) string {
 		return "check the folder's path"
 	case errors.Is(err, fs.ErrPermission):
 		return "run Thrum in the group that may read the folder and its files"
-	case errors.Is(err, ErrKerberos):
-		return "Thrum cannot log in with Kerberos; it needs an address that takes simple authentication"
 	case errors.Is(err, ErrDenied):
-		return "set hadoop_user to an account that may view every application, such as one in yarn.admin.acl"
+		return "read as an account that may view every application, such as one in yarn.admin.acl: set hadoop_user, kerberos or gateway"
 	case errors.Is(err, ErrRedirected):
 		return "give the address that it redirects to; for an HA pair give both, as --rm A,B"
 	case errors.Is(err, ErrStalled):

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -121,31 +120,15 @@ func (h *History) taskCount(ctx context.Context, jobID string, app *model.App) (
 		return tasks, true, nil
 	}
 	const slack = 10 * time.Minute // for an AM that is slow to exit, and for clocks that differ
-	millis := func(t time.Time) []string { return []string{strconv.FormatInt(max(0, t.UnixMilli()), 10)} }
 	query := url.Values{"finishedTimeBegin": millis(app.Finished.Add(-slack)), "finishedTimeEnd": millis(app.Finished.Add(slack))}
 	if app.Finished.IsZero() {
 		query = url.Values{"user": {app.User}, "finishedTimeBegin": millis(app.Submitted.Add(-slack))}
 	}
-	var wire struct {
-		Jobs struct {
-			List hadoop.List[struct {
-				ID      string `json:"id"`
-				Maps    int32  `json:"mapsTotal"`
-				Reduces int32  `json:"reducesTotal"`
-			}] `json:"job"`
-		} `json:"jobs"`
-	}
-	if err := h.client.GetJSON(ctx, h.request("mapreduce/jobs", query), &wire); err != nil && !errors.Is(err, hadoop.ErrNotFound) {
+	if _, err := h.jobs(ctx, query); err != nil && !errors.Is(err, hadoop.ErrNotFound) {
 		return 0, false, err
 	}
 	h.lock.Lock()
 	defer h.lock.Unlock()
-	if len(h.tasks) > maxRemembered {
-		clear(h.tasks)
-	}
-	for _, job := range wire.Jobs.List {
-		h.tasks[strings.Clone(job.ID)] = int64(job.Maps) + int64(job.Reduces)
-	}
 	tasks, listed = h.tasks[jobID]
 	return tasks, listed, nil
 }

@@ -33,10 +33,7 @@ func serving(t *testing.T, replies map[string][]byte) (*History, *int) {
 		}
 	}))
 	t.Cleanup(server.Close)
-	client, err := hadoop.NewClient(hadoop.Options{Timeout: time.Minute})
-	if err != nil {
-		t.Fatal(err)
-	}
+	client := hadoop.NewClient(hadoop.Options{Timeout: time.Minute})
 	return NewHistory(client, server.URL, Limits{MaxTasks: 1000, DetailMBSeconds: 1e9}), requests
 }
 

@@ -8,10 +8,12 @@ import (
 	"io"
 	"net/url"
 	"os"
+	"time"
 
 	"github.com/klauspost/compress/flate"
 
 	"thrum/collector/hadoop"
+	"thrum/model"
 )
 
 // MaxDownloadBytes bounds one application's zipped logs.
@@ -74,3 +76,31 @@ func (d *Download) Read(ctx context.Context) (*Log, error) {
 
 // SpeedUp gives a zip a faster inflater than the standard one.
 func SpeedUp(archive *zip.Reader) { archive.RegisterDecompressor(zip.Deflate, flate.NewReader) }
+
+// List gives the applications that ended in a range. The server answers from its index, and does not know their queues or outcomes.
+func List(ctx context.Context, client *hadoop.Client, server string, from, to time.Time) (apps []model.App, err error) {
+	// With a Z in place of GMT, the server would drop the time of day.
+	date := func(t time.Time) []string { return []string{t.UTC().Format("2006-01-02T15:04:05.000") + "GMT"} }
+	var wire []struct {
+		ID, Name string
+		Attempts []struct {
+			Started   int64  `json:"startTimeEpoch"`
+			Ended     int64  `json:"endTimeEpoch"`
+			User      string `json:"sparkUser"`
+			Completed bool
+		}
+	}
+	err = client.GetJSON(ctx, hadoop.Request{URL: server + "/api/v1/applications", MaxBytes: 256 << 20,
+		Query: url.Values{"minEndDate": date(from), "maxEndDate": date(to)}}, &wire)
+	for _, listed := range wire {
+		if len(listed.Attempts) == 0 || !listed.Attempts[0].Completed { // the last comes first
+			continue
+		}
+		last, first := listed.Attempts[0], listed.Attempts[len(listed.Attempts)-1]
+		if app, ok := hadoop.Listed(listed.ID, listed.Name, last.User, "", first.Started, 0, last.Ended); ok {
+			app.Type = "SPARK"
+			apps = append(apps, app)
+		}
+	}
+	return apps, err
+}

@@ -26,10 +26,7 @@ func serving(t *testing.T, reply func(kind string, r *http.Request) []byte) Time
 		}
 	}))
 	t.Cleanup(server.Close)
-	client, err := hadoop.NewClient(hadoop.Options{Timeout: time.Minute})
-	if err != nil {
-		t.Fatal(err)
-	}
+	client := hadoop.NewClient(hadoop.Options{Timeout: time.Minute})
 	return Timeline{Client: client, Address: server.URL, DetailMBSeconds: 1e9}
 }
 

@@ -23,10 +23,7 @@ func answering[T string | []byte](t testing.TB, body T) *RM {
 	t.Helper()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(body)) }))
 	t.Cleanup(server.Close)
-	client, err := hadoop.NewClient(hadoop.Options{Timeout: time.Minute})
-	if err != nil {
-		t.Fatal(err)
-	}
+	client := hadoop.NewClient(hadoop.Options{Timeout: time.Minute})
 	return &RM{Address: server.URL, client: client, Now: time.Date(2027, 6, 1, 0, 0, 0, 0, time.UTC)}
 }
 

@@ -57,12 +57,18 @@ func (rm *RM) Configuration(ctx context.Context) (*Configuration, error) {
 		Rounding: model.Rounding{MinMB: minMB, StepMB: max(1, stepMB),
 			MaxMB: number(0, "yarn.resource-types.memory-mb.maximum-allocation", "yarn.scheduler.maximum-allocation-mb")},
 		KeptApps: number(0, "yarn.resourcemanager.max-completed-applications"),
-		History: map[model.Engine][]string{
-			model.MapReduce: rm.addresses(jobHistoryAddress(conf)),
-			model.Spark:     rm.addresses("http", conf.Get("spark.yarn.historyServer.address")),
-			model.Tez:       rm.addresses(timelineAddress(conf)),
-		},
+		History:  historyServers(conf, rm.Address),
 	}, nil
+}
+
+func historyServers(conf hadoop.Configuration, rm string) map[model.Engine][]string {
+	own, _ := url.Parse(rm)
+	at := func(scheme, list string) []string { return addresses(own, scheme, list) }
+	return map[model.Engine][]string{
+		model.MapReduce: at(jobHistoryAddress(conf)),
+		model.Spark:     at("http", conf.Get("spark.yarn.historyServer.address")),
+		model.Tez:       at(timelineAddress(conf)),
+	}
 }
 
 func jobHistoryAddress(conf hadoop.Configuration) (scheme, address string) {
@@ -95,8 +101,7 @@ func timelineAddress(conf hadoop.Configuration) (scheme, address string) {
 }
 
 // addresses reads a list of host:port or URLs. A wildcard or loopback host is the ResourceManager's own machine.
-func (rm *RM) addresses(scheme, list string) []string {
-	own, _ := url.Parse(rm.Address)
+func addresses(own *url.URL, scheme, list string) []string {
 	var addresses []string
 	for _, text := range strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' }) {
 		if !strings.Contains(text, "://") {

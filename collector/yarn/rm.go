@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"thrum/collector/hadoop"
@@ -17,12 +18,10 @@ import (
 
 // Limits on replies. Lists are streamed; the others are held whole.
 const (
-	maxListBytes      = 8 << 30
-	maxSchedulerBytes = 256 << 20
-	maxSmallBytes     = 16 << 20
-	// maxKeyBytes bounds users, queues and other names that are indexed; maxNameBytes the rest.
-	maxKeyBytes  = 500
-	maxNameBytes = 1000
+	maxListBytes              = 8 << 30
+	maxSchedulerBytes         = 256 << 20
+	maxSmallBytes             = 16 << 20
+	maxKeyBytes, maxNameBytes = hadoop.MaxKeyBytes, hadoop.MaxNameBytes
 )
 
 // ErrStandby means that a ResourceManager answered, but is not the active one.
@@ -55,8 +54,16 @@ func FindActive(ctx context.Context, client *hadoop.Client, addresses []string, 
 	return nil, errors.Join(failures...)
 }
 
+// URL gives the address of a part of the cluster's API.
+func (rm *RM) URL(path string) string {
+	if strings.HasSuffix(rm.Address, hadoop.KnoxRM) {
+		return rm.Address + "/v1/cluster/" + path
+	}
+	return rm.Address + "/ws/v1/cluster/" + path
+}
+
 func (rm *RM) request(path string, query url.Values, maxBytes int64) hadoop.Request {
-	return hadoop.Request{URL: rm.Address + "/ws/v1/cluster/" + path, Query: query, MaxBytes: maxBytes}
+	return hadoop.Request{URL: rm.URL(path), Query: query, MaxBytes: maxBytes}
 }
 
 func (rm *RM) readInfo(ctx context.Context) error {
@@ -114,7 +121,7 @@ func (rm *RM) Identity(ctx context.Context) string {
 		User string `json:"requestedUser"`
 	}
 	_ = rm.client.GetJSON(ctx, rm.request("userinfo", nil, maxSmallBytes), &wire)
-	return cmp.Or(hadoop.Text(wire.User, maxKeyBytes), rm.client.Identity())
+	return cmp.Or(hadoop.Text(wire.User, maxKeyBytes), rm.client.Identity(rm.Address))
 }
 
 // resource is Hadoop's pair of memory and vcores.

@@ -24,20 +24,17 @@ type resourceManager struct {
 }
 
 func connect(ctx context.Context, cluster Cluster) (*resourceManager, error) {
-	client, err := hadoop.NewClient(cluster.Options)
-	if err != nil {
-		return nil, err
-	}
+	client := hadoop.NewClient(cluster.Options)
 	active, err := yarn.FindActive(ctx, client, cluster.RM, "")
 	return &resourceManager{active, client}, err
 }
 
 func (rm *resourceManager) get(ctx context.Context, path string) (*hadoop.Reply, error) {
-	return rm.client.Get(ctx, hadoop.Request{URL: rm.Address + "/ws/v1/cluster/" + path, Accept: "application/xml", MaxBytes: maxReplyBytes})
+	return rm.client.Get(ctx, hadoop.Request{URL: rm.URL(path), Accept: "application/xml", MaxBytes: maxReplyBytes})
 }
 
 func (rm *resourceManager) send(ctx context.Context, method, path string, body []byte) error {
-	return rm.client.Send(ctx, method, rm.Address+"/ws/v1/cluster/"+path, body)
+	return rm.client.Send(ctx, method, rm.URL(path), body)
 }
 
 // reported gives the queues as the scheduler runs them.

@@ -27,12 +27,12 @@ func Main() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
-	root := &cobra.Command{Use: "thrum", Short: "Thrum finds the capacity that a Hadoop YARN cluster wastes", SilenceUsage: true, SilenceErrors: true}
+	root := &cobra.Command{Use: "thrum", Short: "Thrum finds the capacity that a Hadoop YARN cluster wastes", SilenceUsage: true, SilenceErrors: true, Version: version()}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see `%s --help`)", err, cmd.CommandPath())
 	})
 	root.AddCommand(demoCommand(), serveCommand(), doctorCommand(), analyzeCommand(), simulateCommand(),
-		planCommand(), traceCommand(), lintCommand(), applyCommand(), undoCommand(), labelsCommand())
+		planCommand(), traceCommand(), lintCommand(), applyCommand(), undoCommand(), labelsCommand(), backfillCommand(), versionCommand())
 	for _, q := range question.All() {
 		if q.Name == "report" {
 			root.AddCommand(reportCommand(q))

@@ -42,7 +42,7 @@ func demoCommand() *cobra.Command {
 			return err
 		}
 		defer cluster.Close()
-		settings.Clusters = []config.Cluster{{Name: "demo", RM: config.Addresses{cluster.URL}, NodeMetrics: new(false)}}
+		settings.Clusters = []config.Cluster{{Name: "demo", RM: config.Addresses{cluster.URL}, NodeMetrics: new(false), Backfill: new(false)}}
 		settings.Clusters[0].Movable.Queues = []string{"root.etl"}
 		checked, err := settings.Check()
 		if err != nil {
@@ -53,7 +53,7 @@ func demoCommand() *cobra.Command {
 		cmd.PrintErrln("Simulating five weeks of a YARN cluster. None of this data is real.")
 		return serve(cmd, checked, slog.LevelWarn, func(ctx context.Context, s service) error {
 			history := cluster.History(func(week, weeks int) { cmd.PrintErrf("  collecting week %d of %d\n", week, weeks) })
-			if err := s.collector.Load(ctx, demo.HistoryStep, history); err != nil {
+			if err := s.sources.Collector.Load(ctx, demo.HistoryStep, history); err != nil {
 				return err
 			}
 			if _, err := question.AskForPlan(ctx, s.sources, store.PlanRequest{}, time.Now()); err != nil { // for its dashboard

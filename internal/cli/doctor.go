@@ -25,16 +25,12 @@ func doctorCommand() *cobra.Command {
 		}
 		var rows []question.Status
 		for _, cluster := range settings.Collector.Clusters {
-			statuses, err := collector.Examine(cmd.Context(), cluster, settings.Collector.Poll)
-			if err != nil {
-				return err
-			}
-			for _, status := range statuses {
+			for _, status := range collector.Examine(cmd.Context(), cluster, settings.Collector.Poll) {
 				rows = append(rows, question.Status{SourceStatus: status, Cluster: cluster.Name})
 			}
 		}
 		rows = append(rows, question.Status{SourceStatus: examineDatabase(cmd.Context(), settings)})
-		if err := format.print(cmd, question.StatusAnswer(rows)); err != nil {
+		if err := format.print(cmd, question.DoctorAnswer(rows)); err != nil {
 			return err
 		}
 		for _, row := range rows {

@@ -103,10 +103,10 @@ func (f *planFolder) planFromHistory(ctx context.Context, thrum client.Client, p
 			return fmt.Errorf("%s: %w", path, err)
 		}
 	}
-	isPlan := func(p *store.Plan) bool { return p.ID > 0 && (p.State != store.PlanDone || p.Result != nil) }
+	isPlan := func(p *store.Plan) bool { return p.ID > 0 && (p.State != store.Done || p.Result != nil) }
 	asked, err := client.Call(ctx, thrum, "plans", &request, isPlan)
-	for pause := 50 * time.Millisecond; err == nil && asked.State != store.PlanDone; pause = min(2*pause, 400*time.Millisecond) {
-		if asked.State == store.PlanFailed {
+	for pause := 50 * time.Millisecond; err == nil && asked.State != store.Done; pause = min(2*pause, 400*time.Millisecond) {
+		if asked.State == store.Failed {
 			return errors.New(asked.Detail)
 		}
 		progress(asked.Detail)

@@ -33,9 +33,8 @@ func serveCommand() *cobra.Command {
 
 // service is the running parts.
 type service struct {
-	sources   question.Sources
-	collector *collector.Collector
-	address   string
+	sources question.Sources
+	address string
 }
 
 // serve collects and answers until it is told to stop. With prepare, the database is the demo's, and
@@ -48,6 +47,9 @@ func serve(cmd *cobra.Command, settings config.Config, level slog.Level, prepare
 		}
 	}()
 	logger := func(level slog.Level) *slog.Logger {
+		if settings.JSONLogs {
+			return slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
+		}
 		return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
 	}
 	log, quiet := logger(level), logger(slog.LevelWarn) // the libraries get the quiet one
@@ -77,24 +79,29 @@ func serve(cmd *cobra.Command, settings config.Config, level slog.Level, prepare
 			return err
 		}
 	}
-	s := service{sources: question.Sources{Store: db, Billing: settings.Billing, Movable: settings.Movable, Reporting: settings.Reporting, Site: settings.Reports.Site},
+	readers, err := db.ForReaders(ctx)
+	if err != nil {
+		return err
+	}
+	defer readers.Close()
+	s := service{sources: question.Sources{Store: readers, Billing: settings.Billing, Movable: settings.Movable, Reporting: settings.Reporting, Site: settings.Reports.Site},
 		address: listener.Addr().String()}
 	if prepare != nil {
 		s.sources.Site = "http://" + s.address
 	}
-	db.Planner = s.sources.MakePlan
-	if s.collector, err = collector.New(ctx, db, settings.Collector, log); err != nil {
+	if s.sources.Collector, err = collector.New(ctx, db, settings.Collector, log); err != nil {
 		return err
 	}
+	db.Planner = s.sources.MakePlan
 	if prepare != nil {
 		if err := prepare(ctx, s); err != nil {
 			return err
 		}
 	}
 
-	log.Info("collecting; open that address in a browser, or try `thrum apps` and `thrum status`", "listen", s.address)
+	log.Info("collecting; open that address in a browser, or try `thrum apps` and `thrum status`", "listen", s.address, "version", version())
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.collector.Run(ctx) })
+	group.Go(func() error { return s.sources.Collector.Run(ctx) })
 	reports := report.Service{Options: settings.Reports, Sources: s.sources, Log: log}
 	group.Go(func() error {
 		reports.Run(ctx)

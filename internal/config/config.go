@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
+	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -45,6 +47,7 @@ type Config struct {
 	Collector collector.Options
 	Database  string // "" for the embedded one
 	Embedded  embedded.Options
+	JSONLogs  bool
 	Billing   map[string]question.Billing
 	Movable   map[string]plan.Movable
 	Changes   map[string]change.Cluster
@@ -57,7 +60,8 @@ type Config struct {
 // its only one if no name is given, and is otherwise added.
 func (s *Settings) Override(flags Settings, cluster Cluster) error {
 	s.Listen, s.WebConfig, s.Poll = cmp.Or(flags.Listen, s.Listen), cmp.Or(flags.WebConfig, s.WebConfig), cmp.Or(flags.Poll, s.Poll)
-	if flags.Database != "" || flags.DataDir != "" {
+	s.SpoolDir, s.LogFormat = cmp.Or(flags.SpoolDir, s.SpoolDir), cmp.Or(flags.LogFormat, s.LogFormat)
+	if flags.Database.Value != "" || flags.DataDir != "" {
 		s.Database, s.DataDir = flags.Database, flags.DataDir
 	}
 	if reflect.ValueOf(cluster).IsZero() {
@@ -72,7 +76,10 @@ func (s *Settings) Override(flags Settings, cluster Cluster) error {
 		return nil
 	}
 	c := &s.Clusters[i]
-	c.TimeZone, c.HadoopUser, c.CAFile = cmp.Or(cluster.TimeZone, c.TimeZone), cmp.Or(cluster.HadoopUser, c.HadoopUser), cmp.Or(cluster.CAFile, c.CAFile)
+	for value, flag := range map[*string]string{&c.TimeZone: cluster.TimeZone, &c.HadoopUser: cluster.HadoopUser, &c.CAFile: cluster.CAFile, &c.HadoopConf: cluster.HadoopConf,
+		&c.CertFile: cluster.CertFile, &c.KeyFile: cluster.KeyFile, &c.Kerberos.Keytab: cluster.Kerberos.Keytab, &c.Kerberos.Principal: cluster.Kerberos.Principal} {
+		*value = cmp.Or(flag, *value)
+	}
 	for list, flag := range map[*Addresses]Addresses{&c.RM: cluster.RM, &c.MRHistory: cluster.MRHistory, &c.SparkHistory: cluster.SparkHistory, &c.TezHistory: cluster.TezHistory} {
 		if flag != nil {
 			*list = flag
@@ -91,17 +98,19 @@ func (s *Settings) Check() (Config, error) {
 	c := Config{
 		Server:  server.Options{Listen: cmp.Or(s.Listen, DefaultListen), WebConfig: s.WebConfig, Admins: s.Admins},
 		Movable: map[string]plan.Movable{}, Changes: map[string]change.Cluster{},
-		Database: s.Database, Rules: s.Rules.Thresholds, Billing: map[string]question.Billing{},
+		JSONLogs: s.LogFormat == "json", Rules: s.Rules.Thresholds, Billing: map[string]question.Billing{},
 		Embedded: embedded.Options{Dir: s.DataDir, BinDir: s.Postgres.BinDir, DownloadURL: s.Postgres.DownloadURL},
-		Collector: collector.Options{Poll: s.Poll.or(DefaultPoll), Retention: store.Retention{
+		Collector: collector.Options{Poll: s.Poll.or(DefaultPoll), SpoolBytes: int64(cmp.Or(s.SpoolMiB, 1024)) << 20, Retention: store.Retention{
 			Nodes: s.Retention.Nodes.or(7 * day), Samples: s.Retention.Samples.or(35 * day),
 			Apps: s.Retention.Apps.or(397 * day), Rollups: s.Retention.Rollups.or(1096 * day)}},
 	}
 	keep := c.Collector.Retention
 	switch {
 	case len(s.Clusters) == 0:
-		return c, errors.New("no cluster is given: pass --rm http://HOST:8088, or list clusters in a --config file")
-	case s.Database != "" && s.DataDir != "":
+		return c, errors.New("no cluster is given: pass --rm http://HOST:8088 or --hadoop-conf /etc/hadoop/conf, or list clusters in a --config file")
+	case !slices.Contains([]string{"", "text", "json"}, s.LogFormat):
+		return c, fmt.Errorf("log_format: %q is not text or json", s.LogFormat)
+	case s.Database != Secret{} && s.DataDir != "":
 		return c, errors.New("give a database or a data folder, not both")
 	case c.Collector.Poll < shortestPoll || c.Collector.Poll > longestPoll:
 		return c, fmt.Errorf("poll: %s is not from %s to %s", c.Collector.Poll, shortestPoll, longestPoll)
@@ -127,24 +136,38 @@ func (s *Settings) Check() (Config, error) {
 		c.Collector.Clusters = append(c.Collector.Clusters, cluster)
 		c.Movable[cluster.Name] = plan.Movable{Queues: settings.Movable.Queues, Jobs: settings.Movable.Jobs}
 		c.Changes[cluster.Name] = change.Cluster{RM: cluster.RM, Writable: settings.AllowChanges,
-			Options: hadoop.Options{User: cluster.User, CAFile: cluster.CAFile, Timeout: cluster.RMTimeout}}
-		if settings.AllowChanges && len(s.Admins) == 0 {
+			Options: hadoop.Options{Access: cluster.Access, Timeout: cluster.RMTimeout}}
+		if settings.AllowChanges && len(s.Admins)+len(s.SSO.AdminGroups) == 0 {
 			return c, errors.New("allow_changes: name who may make them, in admins")
 		}
 	}
 	if err := s.checkReports(&c); err != nil {
 		return c, err
 	}
-	if c.Database == "" {
-		var err error
-		if c.Embedded.Dir == "" {
-			if c.Embedded.Dir, err = embedded.DefaultDir(); err != nil {
-				return c, err
-			}
-		}
-		c.Collector.SpoolDir = c.Embedded.Dir
+	if err := s.checkStorage(&c); err != nil {
+		return c, err
+	}
+	var err error
+	if c.Server.SSO, err = s.SSO.check(); err != nil {
+		return c, err
+	}
+	if site, err := url.Parse(s.PublicURL); err == nil {
+		c.Server.PublicHost = site.Hostname()
 	}
 	return c, c.Server.Check()
+}
+
+func (s *Settings) checkStorage(c *Config) (err error) {
+	if s.DataDir == "" {
+		if c.Database, err = s.Database.read("database", "THRUM_DATABASE"); err != nil {
+			return err
+		}
+		if c.Embedded.Dir, err = embedded.DefaultDir(); err != nil && (c.Database == "" || s.SpoolDir == "") {
+			return err
+		}
+	}
+	c.Collector.SpoolDir = cmp.Or(s.SpoolDir, filepath.Join(c.Embedded.Dir, "spool"))
+	return nil
 }
 
 func (d *Duration) or(fallback time.Duration) time.Duration {
@@ -154,26 +177,30 @@ func (d *Duration) or(fallback time.Duration) time.Duration {
 var namePattern = regexp.MustCompile(`^[^\p{Cc}]{1,63}$`)
 
 func (c Cluster) check() (collector.Cluster, error) {
-	cluster := collector.Cluster{Name: cmp.Or(strings.TrimSpace(c.Name), DefaultCluster), User: c.HadoopUser, CAFile: c.CAFile,
+	c, siteErr := c.withSite()
+	cluster := collector.Cluster{Name: cmp.Or(strings.TrimSpace(c.Name), DefaultCluster), Backfill: model.Or(c.Backfill, true),
 		Owners: waste.Owners{Accounts: c.Owners, Queues: c.QueueOwners}, RMTimeout: c.Timeout.or(30 * time.Second),
 		HistoryTimeout: c.HistoryTimeout.or(2 * time.Minute), HistoryRequests: int(cmp.Or(c.HistoryRequests, 2)),
 		JobLimits: mapreduce.Limits{MaxTasks: int64(cmp.Or(c.MaxJobTasks, 50_000)), DetailMBSeconds: int64(cmp.Or(c.DetailGiBHours, 100)) * 1024 * 3600}}
-	if model.Or(c.NodeMetrics, true) {
+	rm, rmErr := c.RM.check("rm")
+	// A gateway hides the nodes.
+	if model.Or(c.NodeMetrics, c.Gateway.User == "" && (rm == nil || !strings.HasSuffix(rm[0], hadoop.KnoxRM))) {
 		cluster.NodeRequests = int(cmp.Or(c.NodeRequests, 32))
 	}
-	rm, rmErr := c.RM.check("rm")
 	mapReduce, mapReduceErr := c.MRHistory.check("mr_history")
 	spark, sparkErr := c.SparkHistory.check("spark_history")
 	tez, tezErr := c.TezHistory.check("tez_history")
 	jobFolders, jobFoldersErr := c.MRLogs.check("mr_logs")
 	sparkFolders, sparkFoldersErr := c.SparkLogs.check("spark_logs")
-	_, caErr := hadoop.TLSConfig(c.CAFile)
-	if err := cmp.Or(rmErr, mapReduceErr, sparkErr, tezErr, jobFoldersErr, sparkFoldersErr, caErr); err != nil {
+	if err := cmp.Or(siteErr, rmErr, mapReduceErr, sparkErr, tezErr, jobFoldersErr, sparkFoldersErr); err != nil {
 		return cluster, err
 	}
 	cluster.RM, cluster.History = rm, map[model.Engine][]string{model.MapReduce: mapReduce, model.Spark: spark, model.Tez: tez}
 	cluster.Folders = map[model.Engine][]hadoop.Folder{model.MapReduce: jobFolders, model.Spark: sparkFolders}
 	var err error
+	if cluster.Access, err = c.access(cluster); err != nil {
+		return cluster, err
+	}
 	switch cluster.Zone, err = time.LoadLocation(c.TimeZone); {
 	case err != nil || c.TimeZone == "Local": // "Local" would mean something else on each machine that shares the database
 		return cluster, fmt.Errorf("time_zone: %q is not a zone like Europe/Berlin", c.TimeZone)

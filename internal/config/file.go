@@ -25,8 +25,12 @@ const maxFileBytes = 4 << 20
 type Settings struct {
 	Listen    string    `yaml:"listen"`
 	WebConfig string    `yaml:"web_config"`
-	Database  string    `yaml:"database"`
+	Database  Secret    `yaml:"database"`
 	DataDir   string    `yaml:"data_dir"`
+	SpoolDir  string    `yaml:"spool_dir"`
+	SpoolMiB  Count     `yaml:"spool_mib"`
+	LogFormat string    `yaml:"log_format"`
+	SSO       SSO       `yaml:"sso"`
 	Poll      Duration  `yaml:"poll"`
 	PublicURL string    `yaml:"public_url"`
 	Reports   Reports   `yaml:"reports"`
@@ -60,6 +64,12 @@ type Cluster struct {
 	TimeZone        string            `yaml:"time_zone"`
 	HadoopUser      string            `yaml:"hadoop_user"`
 	CAFile          string            `yaml:"ca_file"`
+	CertFile        string            `yaml:"cert_file"`
+	KeyFile         string            `yaml:"key_file"`
+	HadoopConf      string            `yaml:"hadoop_conf"`
+	Kerberos        Kerberos          `yaml:"kerberos"`
+	Proxy           string            `yaml:"proxy"`
+	Backfill        *bool             `yaml:"backfill"`
 	Timeout         Duration          `yaml:"timeout"`
 	HistoryTimeout  Duration          `yaml:"history_timeout"`
 	HistoryRequests Count             `yaml:"history_requests"`
@@ -68,7 +78,11 @@ type Cluster struct {
 	QueueOwners     map[string]string `yaml:"queue_owners"`
 	Teams           map[string]Team   `yaml:"teams"`
 	AllowChanges    bool              `yaml:"allow_changes"`
-	Movable         struct {
+	Gateway         struct {
+		User     string `yaml:"user"`
+		Password Secret `yaml:"password"`
+	} `yaml:"gateway"`
+	Movable struct {
 		Queues []string `yaml:"queues"`
 		Jobs   []string `yaml:"jobs"`
 	} `yaml:"movable"`
@@ -217,10 +231,13 @@ func Read(path string) (Settings, error) {
 	if err != nil {
 		return s, fmt.Errorf("%s: %w", path, err)
 	}
-	paths := []*string{&s.WebConfig, &s.DataDir, &s.Postgres.BinDir, &s.Reports.SMTP.CAFile}
+	paths := []*string{&s.WebConfig, &s.DataDir, &s.Postgres.BinDir, &s.Reports.SMTP.CAFile,
+		&s.SpoolDir, &s.Database.File, &s.Reports.SMTP.Password.File, &s.Reports.Webhook.File}
 	for i := range s.Clusters {
-		paths = append(paths, &s.Clusters[i].CAFile)
-		for _, folders := range []Folders{s.Clusters[i].MRLogs, s.Clusters[i].SparkLogs} {
+		c := &s.Clusters[i]
+		c.Kerberos.Cache = strings.TrimPrefix(c.Kerberos.Cache, "FILE:")
+		paths = append(paths, &c.CAFile, &c.CertFile, &c.KeyFile, &c.HadoopConf, &c.Kerberos.Keytab, &c.Kerberos.Cache, &c.Kerberos.Config, &c.Gateway.Password.File)
+		for _, folders := range []Folders{c.MRLogs, c.SparkLogs} {
 			for j := range folders {
 				if !strings.Contains(folders[j], ":/") {
 					paths = append(paths, &folders[j])

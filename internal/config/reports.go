@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/mail"
 	"net/url"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,13 +31,13 @@ type Reports struct {
 	Addresses     map[string]string `yaml:"addresses"`
 	OptOut        Addresses         `yaml:"opt_out"`
 	Snooze        []model.Snooze    `yaml:"snooze"`
-	Webhook       string            `yaml:"webhook"`
+	Webhook       Secret            `yaml:"webhook"`
 	SMTP          struct {
 		Server   string `yaml:"server"`
 		Security string `yaml:"security"`
 		From     string `yaml:"from"`
 		User     string `yaml:"user"`
-		Password string `yaml:"password"`
+		Password Secret `yaml:"password"`
 		CAFile   string `yaml:"ca_file"`
 	} `yaml:"smtp"`
 }
@@ -51,7 +50,10 @@ func isWebAddress(text string) bool {
 func (s *Settings) checkReports(c *Config) (err error) {
 	r, o := s.Reports, &c.Reports
 	*o = report.Options{Site: strings.TrimRight(s.PublicURL, "/"), Every: min(c.Collector.Poll, time.Minute), ToOwners: r.ToOwners, OptOut: r.OptOut,
-		Domain: strings.TrimPrefix(r.Domain, "@"), Addresses: r.Addresses, Webhook: cmp.Or(r.Webhook, os.Getenv("THRUM_WEBHOOK")), Readers: map[report.Subject]string{}}
+		Domain: strings.TrimPrefix(r.Domain, "@"), Addresses: r.Addresses, Readers: map[report.Subject]string{}}
+	if o.Webhook, err = r.Webhook.read("reports: webhook", "THRUM_WEBHOOK"); err != nil {
+		return err
+	}
 	if o.Schedule, err = cron.ParseStandard("CRON_TZ=UTC " + cmp.Or(r.Schedule, "0 8 * * MON")); err != nil || strings.HasPrefix(r.Schedule, "@every") {
 		return fmt.Errorf(`reports: schedule: %q is not a cron line like "0 8 * * MON"`, r.Schedule)
 	}
@@ -114,7 +116,10 @@ func (r Reports) mailServer() (*report.MailServer, error) {
 		return nil, fmt.Errorf("server: %q is not like mail.example.com:587", settings.Server)
 	}
 	server := &report.MailServer{Host: host, Port: int(port), Security: strings.ToLower(cmp.Or(settings.Security, map[bool]string{false: report.StartTLS, true: report.TLS}[port == 465])),
-		From: settings.From, User: settings.User, Password: cmp.Or(settings.Password, os.Getenv("THRUM_SMTP_PASSWORD"))}
+		From: settings.From, User: settings.User}
+	if server.Password, err = settings.Password.read("password", "THRUM_SMTP_PASSWORD"); err != nil {
+		return nil, err
+	}
 	switch _, err := mail.ParseAddress(settings.From); {
 	case err != nil:
 		return nil, fmt.Errorf("from: %q is not a mail address", settings.From)

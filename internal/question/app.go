@@ -48,7 +48,6 @@ func answerApp(ctx context.Context, r *request) (*answer.Answer, error) {
 		}
 		// Its own time is what matters here, whatever the range.
 		span.To = cmp.Or(d.app.Ends, r.now).Add(1e3)
-		span.From = span.To.Add(-r.defaultRange)
 		return d, r.addRuns(ctx, span, d, d.app.JobKey)
 	})
 }

@@ -100,7 +100,14 @@ func summarize(t store.Totals) string {
 	if t.ReclaimableMBSeconds != nil {
 		summary += fmt.Sprintf("; %s reclaimable", answer.MBSeconds.Format(*t.ReclaimableMBSeconds))
 	}
-	return summary + "."
+	return summary + "." + describeEstimate(t.EstimatedMBSeconds)
+}
+
+func describeEstimate(mbSeconds *float64) string {
+	if model.Or(mbSeconds, 0) <= 0 {
+		return ""
+	}
+	return fmt.Sprintf(" Of the allocation, %s GiB-hours are estimated from history servers.", answer.MBSeconds.Format(*mbSeconds))
 }
 
 func appFields() []answer.Field[store.RankedApp] {
@@ -125,6 +132,7 @@ func appFields() []answer.Field[store.RankedApp] {
 		field("needed_mb", answer.MB, "Needs", 7, func(a *app) any { return a.NeededMB }),
 		field("allocated_mb_seconds", answer.MBSeconds, "Alloc", 4, func(a *app) any { return a.MBSeconds }),
 		field("allocated_vcore_seconds", answer.CoreSeconds, "Vcores", 0, func(a *app) any { return a.VcoreSeconds }),
+		field("estimated", answer.Flag, "Estimated", 0, func(a *app) any { return a.Estimated }),
 		field("failed_attempt_mb_seconds", answer.MBSeconds, "Failed attempts", 0, func(a *app) any { return a.FailedAttemptMBSeconds }),
 		field("measured_mb_seconds", answer.MBSeconds, "Measured", 0, func(a *app) any { return a.MeasuredMBSeconds }),
 		field("used_mb_seconds", answer.MBSeconds, "Used", 9, func(a *app) any { return a.UsedMBSeconds }),
@@ -177,6 +185,7 @@ func totalFields() []answer.Field[store.Totals] {
 		field("measured_apps", answer.Count, "Measured", 0, func(t *totals) any { return t.MeasuredApps }),
 		field("allocated_mb_seconds", answer.MBSeconds, "Alloc", 1, func(t *totals) any { return whole(t.AllocatedMBSeconds) }),
 		field("allocated_vcore_seconds", answer.CoreSeconds, "Vcores", 0, func(t *totals) any { return whole(t.AllocatedVcoreSeconds) }),
+		field("estimated_mb_seconds", answer.MBSeconds, "Estimated", 0, func(t *totals) any { return whole(t.EstimatedMBSeconds) }),
 		field("measured_mb_seconds", answer.MBSeconds, "Measured", 1, func(t *totals) any { return whole(t.MeasuredMBSeconds) }),
 		field("used_mb_seconds", answer.MBSeconds, "Used", 2, func(t *totals) any { return whole(t.UsedMBSeconds) }),
 		field("unused_mb_seconds", answer.MBSeconds, "Unused", 4, func(t *totals) any { return difference(whole(t.MeasuredMBSeconds), whole(t.UsedMBSeconds)) }),

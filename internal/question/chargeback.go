@@ -46,6 +46,7 @@ type charge struct {
 	payer                   string
 	apps                    int64
 	mbSeconds, vcoreSeconds *float64
+	estimated               *float64 // of mbSeconds
 	cents, share            *float64
 	currency                string
 }
@@ -75,6 +76,7 @@ func answerChargeback(ctx context.Context, r *request) (*answer.Answer, error) {
 		field("apps", answer.Count, "Apps", 2, func(c *charge) any { return c.apps }),
 		field("allocated_mb_seconds", answer.MBSeconds, "Memory", 1, func(c *charge) any { return whole(c.mbSeconds) }),
 		field("allocated_vcore_seconds", answer.CoreSeconds, "Vcores", 1, func(c *charge) any { return whole(c.vcoreSeconds) }),
+		field("estimated_mb_seconds", answer.MBSeconds, "Estimated", 0, func(c *charge) any { return whole(c.estimated) }),
 		field("memory_share", answer.Share, "Of memory", 2, func(c *charge) any { return rounded(c.share) }),
 		field("cost", answer.Money, "Cost", 1, func(c *charge) any { return queues.Ratio(c.cents, new(100.0)) }),
 		field("currency", answer.Text, "", 1, func(c *charge) any { return c.currency }),
@@ -88,7 +90,9 @@ func answerChargeback(ctx context.Context, r *request) (*answer.Answer, error) {
 		if total.cents != nil {
 			a.Summary += strings.TrimRight(", "+answer.Money.Format(*total.cents/100)+" "+total.currency, " ")
 		}
-		a.Summary += "."
+		if a.Summary += "." + describeEstimate(total.estimated); total.estimated != nil {
+			show(a, "estimated_mb_seconds")
+		}
 	}
 	return a, err
 }
@@ -97,7 +101,7 @@ func answerChargeback(ctx context.Context, r *request) (*answer.Answer, error) {
 func totalCharge(charges []inCluster[charge]) charge {
 	total := charge{currency: charges[0].item.currency}
 	for _, c := range charges {
-		total.add(c.item.apps, c.item.mbSeconds, c.item.vcoreSeconds)
+		total.add(c.item.apps, c.item.mbSeconds, c.item.vcoreSeconds, c.item.estimated)
 		model.Add(&total.cents, c.item.cents)
 	}
 	if slices.ContainsFunc(charges, func(c inCluster[charge]) bool { return c.item.currency != total.currency }) {
@@ -106,8 +110,9 @@ func totalCharge(charges []inCluster[charge]) charge {
 	return total
 }
 
-func (c *charge) add(apps int64, mbSeconds, vcoreSeconds *float64) {
+func (c *charge) add(apps int64, mbSeconds, vcoreSeconds, estimated *float64) {
 	c.apps += apps
+	model.Add(&c.estimated, estimated)
 	model.Add(&c.mbSeconds, mbSeconds)
 	model.Add(&c.vcoreSeconds, vcoreSeconds)
 }
@@ -120,8 +125,8 @@ func bill(accounts []store.Totals, billing Billing, group string) []charge {
 		payer := map[string]string{"team": billing.team(account), "queue": account.Queue, "user": account.User, "owner": account.Owner}[group]
 		c := byPayer[payer]
 		c.payer, c.currency = payer, billing.Currency
-		c.add(account.Apps, account.AllocatedMBSeconds, account.AllocatedVcoreSeconds)
-		all.add(account.Apps, account.AllocatedMBSeconds, account.AllocatedVcoreSeconds)
+		c.add(account.Apps, account.AllocatedMBSeconds, account.AllocatedVcoreSeconds, account.EstimatedMBSeconds)
+		all.add(account.Apps, account.AllocatedMBSeconds, account.AllocatedVcoreSeconds, account.EstimatedMBSeconds)
 		byPayer[payer] = c
 	}
 	charges := slices.SortedFunc(maps.Values(byPayer), func(a, b charge) int {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"thrum/internal/answer"
 	"thrum/model"
 	"thrum/store"
@@ -67,6 +69,15 @@ func (r *request) noteGaps(ctx context.Context, span store.Range) error {
 		r.noteOn(span, "Incomplete: %s.", describeGaps(gaps, span.Cluster.Zone))
 	}
 	return err
+}
+
+// together runs steps that each wait for the database.
+func together(steps ...func() error) error {
+	var group errgroup.Group
+	for _, step := range steps {
+		group.Go(step)
+	}
+	return group.Wait()
 }
 
 // inCluster is an item of one cluster's.

@@ -32,7 +32,7 @@ func answerNodes(ctx context.Context, r *request) (*answer.Answer, error) {
 		if !model.Or(info.CPUScheduled, true) {
 			r.noteOn(span, "Vcores are not scheduled on this cluster, so they strand no memory.")
 		}
-		uses, err := span.Nodes(ctx, r.filter.Partitions, info)
+		uses, err := span.Nodes(ctx, r.filter.Partitions)
 		return groupNodes(uses, grouped), err
 	})
 	who := []answer.Field[node]{

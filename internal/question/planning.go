@@ -106,12 +106,8 @@ func oneHistory(ctx context.Context, q answer.Question, sources Sources, paramet
 		return nil, store.Range{}, err
 	}
 	r.Sources, r.defaultRange = sources, 35*24*time.Hour
-	if _, err := r.selection(ctx); err != nil {
-		return nil, store.Range{}, err
-	} else if len(r.ranges) != 1 {
-		return nil, store.Range{}, refuse("cluster", "say which one. %s", strings.Join(r.notes, " "))
-	}
-	return r, r.ranges[0], nil
+	span, err := r.oneRange(ctx)
+	return r, span, err
 }
 
 // Workload rebuilds what the applications wanted.

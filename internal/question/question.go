@@ -9,13 +9,16 @@ import (
 	"time"
 
 	"thrum/analyzer/plan"
+	"thrum/collector"
 	"thrum/internal/answer"
 	"thrum/store"
 )
 
 // Sources are what questions are answered from.
 type Sources struct {
-	Store     *store.Store
+	Store *store.Store
+	// Collector is this instance's own, or nil.
+	Collector *collector.Collector
 	Billing   map[string]Billing // by cluster
 	Movable   map[string]plan.Movable
 	Reporting map[string]Reporting

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"sync"
 	"time"
 
 	"thrum/analyzer/waste"
@@ -71,6 +72,8 @@ type reporter struct {
 	reports map[reader]*model.Report
 	// named is nil for every reader that there is.
 	named []reader
+	// lock is held by whatever touches the reports, between its queries.
+	lock sync.Mutex
 }
 
 // each visits the reports that an owner's work in a queue counts in.
@@ -113,7 +116,8 @@ func (r *request) reportsOf(ctx context.Context, span store.Range) ([]model.Repo
 		filter.Owners = r.filter.Owners
 	}
 	earlier := store.Range{Cluster: span.Cluster, From: span.From.Add(-span.To.Sub(span.From)), To: span.From}
-	if err := cmp.Or(b.addTotals(ctx, earlier, filter), b.addJobs(ctx, filter), b.addFixes(ctx, earlier.From, filter)); err != nil {
+	if err := together(func() error { return b.addTotals(ctx, earlier, filter) }, func() error { return b.addJobs(ctx, filter) },
+		func() error { return b.addFixes(ctx, earlier.From, filter) }); err != nil {
 		return nil, err
 	}
 	var reports []model.Report
@@ -136,6 +140,8 @@ func (b *reporter) addTotals(ctx context.Context, earlier store.Range, filter st
 	before, beforeErr := accounts(earlier)
 	isObserved, isErr := wasObserved(ctx, b.span)
 	wasToo, wasErr := wasObserved(ctx, earlier)
+	b.lock.Lock()
+	defer b.lock.Unlock()
 	for _, t := range now {
 		b.each(t.Owner, t.Queue, func(report *model.Report) {
 			model.Add(&report.AllocatedMBSeconds, t.AllocatedMBSeconds)
@@ -184,6 +190,8 @@ func (b *reporter) addJobs(ctx context.Context, filter store.Filter) error {
 	if err != nil {
 		return err
 	}
+	b.lock.Lock()
+	defer b.lock.Unlock()
 	places := map[string]int{}
 	var listed []inCluster[job]
 	for _, sum := range sums {
@@ -219,6 +227,8 @@ func (b *reporter) addFixes(ctx context.Context, since time.Time, filter store.F
 	const mostJobs, mostRuns = 2000, 400
 	both := store.Range{Cluster: b.span.Cluster, From: since, To: b.span.To}
 	improved, err := both.ImprovedJobs(ctx, filter, mostJobs)
+	b.lock.Lock()
+	defer b.lock.Unlock()
 	for _, candidate := range improved {
 		history, err := both.MeasuredRuns(ctx, candidate.Key, mostRuns)
 		if err != nil {

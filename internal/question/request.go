@@ -183,6 +183,16 @@ func (r *request) selection(ctx context.Context) (store.Selection, error) {
 	return store.Selection{Ranges: r.ranges, Filter: r.filter}, nil
 }
 
+// oneRange is for what is about exactly one cluster.
+func (r *request) oneRange(ctx context.Context) (store.Range, error) {
+	if _, err := r.selection(ctx); err != nil {
+		return store.Range{}, err
+	} else if len(r.ranges) != 1 {
+		return store.Range{}, refuse("cluster", "say which one. %s", strings.Join(r.notes, " "))
+	}
+	return r.ranges[0], nil
+}
+
 // describeClusters fits an answer to the clusters that it is about.
 func (r *request) describeClusters(a *answer.Answer) {
 	if len(r.ranges) == 0 {

@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"thrum/collector"
 	"thrum/internal/answer"
 	"thrum/model"
 	"thrum/store"
@@ -16,8 +18,7 @@ import (
 // notableLag is how long a lookup may be pending before status calls it a backlog.
 const notableLag = time.Hour
 
-// severities are for alert rules, which compare only numbers.
-var severities = map[string]int64{"ok": 0, "degraded": 1, "down": 2}
+const appsSource = "applications"
 
 // Status is one row of status or doctor.
 type Status struct {
@@ -25,6 +26,14 @@ type Status struct {
 	Cluster   string
 	Succeeded time.Time
 	Lag       *int64
+	// The row of the applications has these.
+	Coverage []store.Coverage
+	Backlog  *int64
+}
+
+// Severity is the state as a number, for alert rules.
+func (s *Status) Severity() int64 {
+	return map[model.Health]int64{model.Degraded: 1, model.Down: 2}[s.State]
 }
 
 func statusQuestion() Question {
@@ -37,14 +46,77 @@ func answerStatus(ctx context.Context, r *request) (*answer.Answer, error) {
 	if _, mistake := errors.AsType[*answer.ParameterError](err); mistake {
 		return nil, err
 	} else if err != nil { // this is the one question that a broken database must not silence
-		rows = []Status{{SourceStatus: model.SourceStatus{Source: model.SourceDatabase, State: model.Down,
-			Detail: "it does not answer, and nothing is collected until it does: " + err.Error(), Fix: "check the database server"}}}
+		rows = []Status{r.outage(err)}
 	}
 	return page(r, statusFields(rows), rows), nil
 }
 
+// LastDay is status over the last day, with the backlog.
+func LastDay(ctx context.Context, sources Sources, now time.Time) []Status {
+	r := &request{Sources: sources, now: now, defaultRange: 24 * time.Hour}
+	rows, err := statusRows(ctx, r)
+	for _, span := range r.ranges {
+		if i := slices.IndexFunc(rows, func(s Status) bool { return s.Cluster == span.Cluster.Name && s.Source == appsSource }); i >= 0 && err == nil {
+			rows[i].Backlog, err = span.Cluster.Backlog(ctx)
+		}
+	}
+	if err != nil {
+		return []Status{r.outage(err)}
+	}
+	return rows
+}
+
+func (r *request) spools() []collector.Spooled {
+	if r.Collector == nil {
+		return nil
+	}
+	return r.Collector.Spools()
+}
+
+func (r *request) outage(err error) Status {
+	details := []string{"it does not answer: " + err.Error()}
+	for _, spool := range r.spools() {
+		if words := describeSpool(spool); words != "" {
+			details = append(details, spool.Cluster+": "+words)
+		}
+	}
+	return Status{SourceStatus: model.SourceStatus{Source: model.SourceDatabase, State: model.Down, Detail: strings.Join(details, "; "), Fix: "check the database server"}}
+}
+
+func describeSpool(spool collector.Spooled) string {
+	switch waiting := fmt.Sprintf("%s of polls wait in the spool", model.Size(float64(spool.Bytes)/(1<<20))); {
+	case spool.Losing:
+		return waiting + ", and the last could not be kept, which leaves a gap"
+	case spool.Batches > 0:
+		return waiting
+	}
+	return ""
+}
+
+// pollerStatus has a row where there are several instances, or polls wait.
+func (r *request) pollerStatus(ctx context.Context, cluster *store.Cluster) ([]Status, error) {
+	lease, err := cluster.Lease(ctx)
+	row := Status{Cluster: cluster.Name, SourceStatus: model.SourceStatus{Source: model.SourcePoller, State: model.OK, Address: lease.Host}}
+	var details []string
+	if lease.Standbys > 0 {
+		details = append(details, model.Count(lease.Standbys, "other instance")+" can take over")
+	}
+	for _, spool := range r.spools() {
+		if words := describeSpool(spool); words != "" && spool.Cluster == cluster.Name {
+			row.State, row.Fix, details = model.Degraded, "see Thrum's log, and the free space of the database and of spool_dir", append(details, words)
+		}
+	}
+	if row.Detail = strings.Join(details, "; "); details == nil {
+		return nil, err
+	}
+	return []Status{row}, err
+}
+
 func statusRows(ctx context.Context, r *request) (rows []Status, err error) {
-	server, err := r.Store.Server(ctx)
+	const patience = 5 * time.Second // one that hangs is down too
+	soon, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	server, err := r.Store.Server(soon)
 	if err != nil {
 		return nil, err
 	}
@@ -53,15 +125,14 @@ func statusRows(ctx context.Context, r *request) (rows []Status, err error) {
 		return nil, err
 	}
 	for _, span := range selection.Ranges {
-		sources, err := currentSources(ctx, span.Cluster, r.now)
-		if err != nil {
+		sources, sourcesErr := currentSources(ctx, span.Cluster, r.now)
+		poller, pollerErr := r.pollerStatus(ctx, span.Cluster)
+		backfill, backfillErr := backfillStatus(ctx, span.Cluster)
+		apps, appsErr := coverage(ctx, span, selection.Filter, r.now)
+		if err := cmp.Or(sourcesErr, pollerErr, backfillErr, appsErr); err != nil {
 			return nil, err
 		}
-		apps, err := coverage(ctx, span, selection.Filter, r.now)
-		if err != nil {
-			return nil, err
-		}
-		rows = append(append(rows, sources...), apps)
+		rows = slices.Concat(rows, sources, poller, backfill, []Status{apps})
 	}
 	database := model.SourceStatus{Source: model.SourceDatabase, State: model.OK, Identity: server.User, Detail: server.String()}
 	return append(rows, Status{SourceStatus: database}), nil
@@ -90,11 +161,12 @@ func currentSources(ctx context.Context, cluster *store.Cluster, now time.Time) 
 
 // coverage says how many applications are stored and measured, with a reason for each that is not.
 func coverage(ctx context.Context, span store.Range, filter store.Filter, now time.Time) (Status, error) {
-	row := Status{Cluster: span.Cluster.Name, SourceStatus: model.SourceStatus{Source: "applications", State: model.OK}}
+	row := Status{Cluster: span.Cluster.Name, SourceStatus: model.SourceStatus{Source: appsSource, State: model.OK}}
 	reasons, err := span.Coverage(ctx, filter)
 	if err != nil {
 		return row, err
 	}
+	row.Coverage = reasons
 	apps, measured := countApps(reasons)
 	details := []string{fmt.Sprintf("%d stored in the range, %d measured", apps, measured)}
 	for _, c := range reasons {
@@ -128,8 +200,10 @@ func countApps(reasons []store.Coverage) (apps, measured int64) {
 
 func secondsSince(t, now time.Time) *int64 { return new(max(0, int64(now.Sub(t).Seconds()))) }
 
-// StatusAnswer lays out the states of sources.
-func StatusAnswer(rows []Status) *answer.Answer { return answer.Tabulate(statusFields(rows), rows) }
+// DoctorAnswer lays out the states of sources, with the access that each needs.
+func DoctorAnswer(rows []Status) *answer.Answer {
+	return answer.Tabulate(append(statusFields(rows), prose("needs", "Needs", func(s *Status) any { return collector.LeastAccess(s.Source) })), rows)
+}
 
 func statusFields(rows []Status) []answer.Field[Status] {
 	clusterPriority, lagPriority := 0, 0
@@ -145,7 +219,7 @@ func statusFields(rows []Status) []answer.Field[Status] {
 		field("cluster", answer.Text, "Cluster", clusterPriority, func(s *Status) any { return s.Cluster }),
 		field("source", answer.Text, "Source", 1, func(s *Status) any { return s.Source }),
 		field("state", answer.Text, "State", 1, func(s *Status) any { return string(s.State) }),
-		field("severity", answer.Count, "Severity", 0, func(s *Status) any { return severities[string(s.State)] }),
+		field("severity", answer.Count, "Severity", 0, func(s *Status) any { return s.Severity() }),
 		elastic(field("address", answer.Text, "Address", 1, func(s *Status) any { return s.Address })),
 		elastic(field("identity", answer.Text, "As", 2, func(s *Status) any { return s.Identity })),
 		field("succeeded_at", answer.Time, "Last success", 0, func(s *Status) any { return s.Succeeded }),

@@ -31,16 +31,36 @@ type overview struct {
 func answerSummary(ctx context.Context, r *request) (*answer.Answer, error) {
 	r.filter = store.Filter{Partitions: r.filter.Partitions}
 	all, err := gather(ctx, r, "No partition matches", func(span store.Range) ([]overview, error) {
-		all, err := loadQueues(ctx, r, span, r.filter)
-		if err != nil {
+		var (
+			all   []*queue
+			rows  []overview
+			first []finding
+		)
+		withFindings := len(r.values["column"]) == 0
+		if err := together(
+			func() (err error) { all, err = loadQueues(ctx, r, span, r.filter); return err },
+			func() (err error) { rows, err = overviews(ctx, r, span); return err },
+			func() (err error) {
+				if withFindings {
+					first, err = r.clusterFindings(ctx, span)
+				}
+				return err
+			}); err != nil {
 			return nil, err
 		}
-		if len(r.values["column"]) == 0 {
-			if err := r.noteFindings(ctx, span, all); err != nil {
-				return nil, err
+		for i := range rows {
+			if at := slices.IndexFunc(all, func(q *queue) bool { return q.Queue == model.QueueKey{Path: "root", Partition: rows[i].Partition} }); at >= 0 {
+				rows[i].root = all[at].Use
 			}
 		}
-		return overviews(ctx, r, span, all)
+		if !withFindings {
+			return rows, nil
+		}
+		more, err := queueFindings(ctx, span, all)
+		for _, f := range append(first, more...) {
+			r.noteOn(span, "* %s (thrum %s)", f.text, f.see)
+		}
+		return rows, err
 	})
 	mean := func(o *overview, sum float64) *float64 { return queues.Ratio(&sum, &o.Seconds) }
 	return tabulate(r, []answer.Field[overview]{
@@ -75,7 +95,7 @@ func (o *overview) unused() *float64 {
 	return new(max(0, o.MeasuredMBSeconds-*o.UsedMBSeconds))
 }
 
-func overviews(ctx context.Context, r *request, span store.Range, all []*queue) (rows []overview, err error) {
+func overviews(ctx context.Context, r *request, span store.Range) (rows []overview, err error) {
 	capacities, err := span.Capacities(ctx, r.filter.Partitions)
 	if err != nil {
 		return nil, err
@@ -97,9 +117,6 @@ func overviews(ctx context.Context, r *request, span store.Range, all []*queue) 
 	for _, capacity := range capacities {
 		o := overview{Capacity: capacity}
 		root := model.QueueKey{Path: "root", Partition: capacity.Partition}
-		if i := slices.IndexFunc(all, func(q *queue) bool { return q.Queue == root }); i >= 0 {
-			o.root = all[i].Use
-		}
 		if i := slices.IndexFunc(totals, func(t store.Totals) bool { return t.Partition == capacity.Partition }); i >= 0 {
 			o.apps = totals[i]
 		}
@@ -138,29 +155,32 @@ func busiestTenth(hours []*queues.Load) (starts []time.Time) {
 	return starts
 }
 
-// noteFindings lists what the other questions would show first.
-func (r *request) noteFindings(ctx context.Context, span store.Range, all []*queue) error {
-	const mostOfAKind = 3
-	finding := func(see, format string, args ...any) {
-		r.noteOn(span, "* %s (thrum %s)", fmt.Sprintf(format, args...), see)
-	}
+// finding is what another question would show first.
+type finding struct{ see, text string }
+
+func (r *request) clusterFindings(ctx context.Context, span store.Range) (found []finding, err error) {
 	weeks, err := heatMaps(ctx, span, r.filter)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, h := range weeks {
 		if windows := queues.Windows(h.week); len(windows) > 0 && windows[0].Peak {
-			finding("contention", "%s", h.describe())
+			found = append(found, finding{"contention", h.describe()})
 		}
 	}
 	top, err := r.Store.Apps(ctx, store.Selection{Ranges: []store.Range{span}, Filter: r.filter}, store.Page{Order: store.ByReclaimable, Limit: 1})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if len(top) > 0 && model.Or(top[0].ReclaimableMBSeconds, 0) > 0 && top[0].PeakMB != nil {
-		finding("apps", "%q of %s asks for %s GiB a container and peaks at %s MiB: %s GiB-hours are reclaimable in one run.", top[0].Name, top[0].Owner,
-			answer.MB.Format(float64(*top[0].RequestedMB)), answer.Count.Format(float64(*top[0].PeakMB)), answer.MBSeconds.Format(float64(*top[0].ReclaimableMBSeconds)))
+		found = append(found, finding{"apps", fmt.Sprintf("%q of %s asks for %s GiB a container and peaks at %s MiB: %s GiB-hours are reclaimable in one run.", top[0].Name, top[0].Owner,
+			answer.MB.Format(float64(*top[0].RequestedMB)), answer.Count.Format(float64(*top[0].PeakMB)), answer.MBSeconds.Format(float64(*top[0].ReclaimableMBSeconds)))})
 	}
+	return found, nil
+}
+
+func queueFindings(ctx context.Context, span store.Range, all []*queue) (found []finding, err error) {
+	const mostOfAKind = 3
 	bySize := slices.SortedStableFunc(slices.Values(all), func(a, b *queue) int {
 		return cmp.Compare(model.Or(b.GuaranteedMBSeconds, 0), model.Or(a.GuaranteedMBSeconds, 0))
 	})
@@ -168,7 +188,7 @@ func (r *request) noteFindings(ctx context.Context, span store.Range, all []*que
 		count := 0
 		for _, q := range bySize {
 			if q.settings.Leaf && q.last != nil && q.Verdict == verdict && count < mostOfAKind {
-				finding("queues", "%s is %s: %s.", strings.TrimSuffix(q.Queue.Path+" under the label "+q.Queue.Partition, " under the label "), verdict, q.Reason)
+				found = append(found, finding{"queues", fmt.Sprintf("%s is %s: %s.", strings.TrimSuffix(q.Queue.Path+" under the label "+q.Queue.Partition, " under the label "), verdict, q.Reason)})
 				count++
 			}
 		}
@@ -176,7 +196,7 @@ func (r *request) noteFindings(ctx context.Context, span store.Range, all []*que
 	shares, err := sharesFromHistory(ctx, span, all)
 	shares = slices.DeleteFunc(shares, func(s amShare) bool { return s.current == nil || s.setting == "" })
 	for _, s := range shares[:min(len(shares), mostOfAKind)] {
-		finding("am-share", "Give the AMs of %s a share of %g, not %g: %s.", s.queue.Path, s.advised.Share, s.current.Share, s.reason)
+		found = append(found, finding{"am-share", fmt.Sprintf("Give the AMs of %s a share of %g, not %g: %s.", s.queue.Path, s.advised.Share, s.current.Share, s.reason)})
 	}
-	return err
+	return found, err
 }

@@ -59,14 +59,41 @@ func (a api) askForPlan(w http.ResponseWriter, r *http.Request) {
 	})
 }
 
-func (a api) showPlan(w http.ResponseWriter, r *http.Request) {
+func (a api) askForBackfill(w http.ResponseWriter, r *http.Request) {
+	if !a.isAdmins(w, r, "a backfill") {
+		return
+	}
+	parameters, ok := readBody[url.Values](w, r)
+	if !ok {
+		return
+	}
+	a.withParameters(w, r, func(ctx context.Context, _ url.Values) error {
+		asked, err := question.AskForBackfill(ctx, a.sources, parameters, time.Now())
+		if err == nil {
+			reply(w, http.StatusOK, asked)
+		}
+		return err
+	})
+}
+
+// isAdmins replies itself if the request is not.
+func (a api) isAdmins(w http.ResponseWriter, r *http.Request, what string) bool {
+	is := a.options.adminOf(r) != ""
+	if !is {
+		fail(w, http.StatusForbidden, what+" takes the login of someone whom the config names in admins")
+	}
+	return is
+}
+
+// show gives the long work whose id is in the path.
+func show[T any](a api, w http.ResponseWriter, r *http.Request, kind string, find func(context.Context, int64) (*T, error)) {
 	a.withParameters(w, r, func(ctx context.Context, _ url.Values) error {
 		id, _ := strconv.ParseInt(r.PathValue("id"), 10, 64)
-		found, err := a.sources.Store.Plan(ctx, id)
+		found, err := find(ctx, id)
 		if found != nil {
 			reply(w, http.StatusOK, found)
 		} else if err == nil {
-			fail(w, http.StatusNotFound, fmt.Sprintf("there is no plan %q", r.PathValue("id")))
+			fail(w, http.StatusNotFound, fmt.Sprintf("there is no %s %q", kind, r.PathValue("id")))
 		}
 		return err
 	})
@@ -103,8 +130,7 @@ func (a api) letters(w http.ResponseWriter, r *http.Request) {
 }
 
 func (a api) testMail(w http.ResponseWriter, r *http.Request) {
-	if a.options.adminOf(r) == "" {
-		fail(w, http.StatusForbidden, "sending takes the login of someone whom the config names in admins")
+	if !a.isAdmins(w, r, "sending") {
 		return
 	}
 	test, ok := readBody[report.Test](w, r)

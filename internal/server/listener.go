@@ -7,15 +7,9 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"net/url"
-	"os"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/prometheus/exporter-toolkit/web"
-	"go.yaml.in/yaml/v3"
-	"golang.org/x/crypto/bcrypt"
 )
 
 // Options say where to listen.
@@ -23,8 +17,11 @@ type Options struct {
 	Listen string
 	// WebConfig is exporter-toolkit's file of TLS settings and bcrypt passwords.
 	WebConfig string
-	// Admins are those of its users who may change a cluster.
+	// Admins are the users who may change a cluster.
 	Admins []string
+	SSO    SSO
+	// PublicHost is the name that a proxy in front of a loopback address passes on, or "".
+	PublicHost string
 }
 
 // Check refuses a broken web config, and an address beyond loopback that has no login.
@@ -36,37 +33,15 @@ func (o Options) Check() error {
 	if err := web.Validate(o.WebConfig); err != nil {
 		return fmt.Errorf("web config %s: %w", o.WebConfig, err)
 	}
-	if !address.IP.IsLoopback() && !o.hasLogin() {
-		return fmt.Errorf("refusing to listen on %s without a login: pass --web-config with basic_auth_users, or listen on 127.0.0.1", o.Listen)
+	if !address.IP.IsLoopback() && !o.hasPasswords() && o.SSO.Proxies == nil {
+		return fmt.Errorf("refusing to listen on %s without a login: pass --web-config with basic_auth_users, set sso, or listen on 127.0.0.1", o.Listen)
 	}
 	for _, admin := range o.Admins {
-		if o.logins()[admin] == "" {
+		if o.logins()[admin] == "" && o.SSO.Proxies == nil {
 			return fmt.Errorf("admins: %q has no password: add it to basic_auth_users in the web config", admin)
 		}
 	}
 	return nil
-}
-
-// logins gives each user's bcrypt hash.
-func (o Options) logins() map[string]string {
-	var config struct {
-		Users map[string]string `yaml:"basic_auth_users"`
-	}
-	if text, err := os.ReadFile(o.WebConfig); err != nil || yaml.Unmarshal(text, &config) != nil {
-		return nil
-	}
-	return config.Users
-}
-
-func (o Options) hasLogin() bool { return len(o.logins()) > 0 }
-
-// adminOf gives "" unless the request has an admin's password. The toolkit checks none once its file has no users.
-func (o Options) adminOf(r *http.Request) string {
-	user, password, _ := r.BasicAuth()
-	if !slices.Contains(o.Admins, user) || bcrypt.CompareHashAndPassword([]byte(o.logins()[user]), []byte(password)) != nil {
-		return ""
-	}
-	return user
 }
 
 // Listener is a bound address.
@@ -91,8 +66,14 @@ func Listen(ctx context.Context, options Options) (*Listener, error) {
 func (l *Listener) Serve(ctx context.Context, handler http.Handler, log *slog.Logger) error {
 	const maxHeaderBytes, patience, grace = 256 << 10, 30 * time.Second, 3 * time.Second
 	address, _ := l.Addr().(*net.TCPAddr)
-	server := &http.Server{Handler: l.options.guard(handler, address.IP.IsLoopback()), MaxHeaderBytes: maxHeaderBytes,
+	server := &http.Server{Handler: handler, MaxHeaderBytes: maxHeaderBytes,
 		ReadTimeout: patience, WriteTimeout: questionTimeout + patience, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn)}
+	// The toolkit wraps the handler in its check of passwords. This is called after that and before the
+	// first connection, and so is the one place to put a door in front of it.
+	server.BaseContext = func(net.Listener) context.Context {
+		server.Handler = l.options.door(handler, server.Handler, address.IP.IsLoopback())
+		return context.Background()
+	}
 	served := make(chan error, 1)
 	go func() { served <- web.Serve(l, server, &web.FlagConfig{WebConfigFile: &l.options.WebConfig}, log) }()
 	select {
@@ -106,20 +87,4 @@ func (l *Listener) Serve(ctx context.Context, handler http.Handler, log *slog.Lo
 		return err
 	}
 	return server.Close()
-}
-
-func (o Options) guard(next http.Handler, loopback bool) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		host := (&url.URL{Host: r.Host}).Hostname()
-		switch {
-		// A web page can point its own name at 127.0.0.1, and so read us through a local browser.
-		case loopback && !strings.EqualFold(host, "localhost") && !net.ParseIP(host).IsLoopback():
-			fail(w, http.StatusForbidden, "this server answers only to localhost")
-		// The toolkit reads its file again for each request, and would let everybody in once the users are gone.
-		case !loopback && !o.hasLogin():
-			fail(w, http.StatusForbidden, "the web config has no basic_auth_users")
-		default:
-			next.ServeHTTP(w, r)
-		}
-	})
 }

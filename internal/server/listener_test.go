@@ -40,7 +40,7 @@ func TestBeyondLoopbackItNeedsALogin(t *testing.T) {
 func TestRemovingTheLastUserClosesTheDoor(t *testing.T) {
 	for text, want := range map[string]int{login: http.StatusNotFound, "": http.StatusForbidden} {
 		recorder := httptest.NewRecorder()
-		Options{WebConfig: webConfig(t, text)}.guard(http.NotFoundHandler(), false).ServeHTTP(recorder, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil))
+		Options{WebConfig: webConfig(t, text)}.door(nil, http.NotFoundHandler(), false).ServeHTTP(recorder, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil))
 		if recorder.Code != want {
 			t.Errorf("%q: %d", text, recorder.Code)
 		}

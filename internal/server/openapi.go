@@ -1,6 +1,7 @@
 package server
 
 import (
+	"net/url"
 	"reflect"
 	"strings"
 	"time"
@@ -36,7 +37,7 @@ func (s schemas) of(t reflect.Type) object {
 	if name := t.String(); s[name] == nil {
 		properties := object{}
 		s[name] = object{"type": "object", "properties": properties}
-		for field := range t.Fields() {
+		for _, field := range reflect.VisibleFields(t) {
 			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && key != "-" {
 				properties[key] = s.of(field.Type)
 			}
@@ -89,8 +90,12 @@ func openAPI() object {
 	paths["/questions"] = object{"get": operation(s, answer.Question{Name: "questions", Summary: "List the questions"}, content[answer.Catalogue](s, "Each with its parameters"))}
 	paths["/trace"] = object{"get": operation(s, question.TraceQuestion(), object{"description": "A job on each line", "content": object{"application/jsonl": object{}}})}
 	paths["/plans"] = object{"post": post("ask-for-plan", question.PlanQuestion().Summary, content[store.PlanRequest](s, "The flags of thrum plan, as parameters"), plan)}
-	paths["/plans/{id}"] = object{"get": operation(s, answer.Question{Name: "plan", Summary: "Show a plan"}, plan),
-		"parameters": []object{{"name": "id", "in": "path", "required": true, "schema": object{"type": "integer"}}}}
+	backfill := content[store.Backfill](s, "The backfill, and how far it is")
+	paths["/backfills"] = object{"post": post("ask-for-backfill", question.BackfillQuestion().Summary+"; it takes an admin", content[url.Values](s, "The flags of thrum backfill"), backfill)}
+	for name, reply := range map[string]object{"plan": plan, "backfill": backfill} {
+		paths["/"+name+"s/{id}"] = object{"get": operation(s, answer.Question{Name: name, Summary: "Show a " + name}, reply),
+			"parameters": []object{{"name": "id", "in": "path", "required": true, "schema": object{"type": "integer"}}}}
+	}
 	paths["/changes"] = object{"get": operation(s, question.Named("changes").Question, rows),
 		"post": post("change", "Preview or make a change; making one takes an admin", content[change.Request](s, "The change"), rows)}
 	paths["/test-mail"] = object{"post": post("test-mail", "Mail one report; it takes an admin", content[report.Test](s, "Which, and to whom"), content[report.Letter](s, "What was sent"))}

@@ -30,7 +30,7 @@ type api struct {
 
 // Handler serves the pages and every question, and takes plans and changes.
 func Handler(sources question.Sources, changer change.Changer, reports report.Service, options Options, log *slog.Logger) http.Handler {
-	a, site := api{sources, changer, reports, options, log}, web.Site{Sources: sources, Changer: changer, Admins: options.Admins, AdminOf: options.adminOf, Log: log}
+	a, site := api{sources, changer, reports, options, log}, web.Site{Sources: sources, Changer: changer, ClaimedAdmin: options.claimedAdmin, AdminOf: options.adminOf, Log: log}
 	mux := http.NewServeMux()
 	site.Register(mux)
 	var catalogue answer.Catalogue
@@ -44,8 +44,11 @@ func Handler(sources question.Sources, changer change.Changer, reports report.Se
 	mux.HandleFunc("POST /api/v1/test-mail", a.testMail)
 	mux.HandleFunc("GET /api/v1/trace", a.trace)
 	mux.HandleFunc("POST /api/v1/plans", a.askForPlan)
-	mux.HandleFunc("GET /api/v1/plans/{id}", a.showPlan)
+	mux.HandleFunc("GET /api/v1/plans/{id}", func(w http.ResponseWriter, r *http.Request) { show(a, w, r, "plan", sources.Store.Plan) })
 	mux.HandleFunc("POST /api/v1/changes", a.change)
+	mux.HandleFunc("POST /api/v1/backfills", a.askForBackfill)
+	mux.HandleFunc("GET /api/v1/backfills/{id}", func(w http.ResponseWriter, r *http.Request) { show(a, w, r, "backfill", sources.Store.Backfill) })
+	mux.Handle("GET /metrics", a.metrics())
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		reply(w, http.StatusOK, map[string]string{"state": "ok"})
 	})
@@ -91,7 +94,9 @@ func (a api) withParameters(w http.ResponseWriter, r *http.Request, serve func(c
 }
 
 func (a api) ready(w http.ResponseWriter, r *http.Request) {
-	if _, err := a.sources.Store.Server(r.Context()); err != nil {
+	ctx, cancel := context.WithTimeout(r.Context(), 5*time.Second)
+	defer cancel()
+	if _, err := a.sources.Store.Server(ctx); err != nil {
 		fail(w, http.StatusServiceUnavailable, "the database does not answer")
 		return
 	}

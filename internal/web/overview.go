@@ -127,8 +127,8 @@ func report(p *page) {
 func plans(p *page) {
 	if id, _ := strconv.ParseInt(p.query.Get("plan"), 10, 64); id > 0 {
 		asked, err := p.Sources.Store.Plan(p.ctx, id)
-		if p.fail(err); asked != nil && asked.State != store.PlanDone {
-			p.Reload = asked.State != store.PlanFailed
+		if p.fail(err); asked != nil && asked.State != store.Done {
+			p.Reload = asked.State != store.Failed
 			p.add(block{Heading: fmt.Sprintf("Plan %d is %s", id, asked.State), Steps: []step{{Text: asked.Detail, Tone: map[bool]string{true: "info", false: "bad"}[p.Reload]}}})
 			return
 		}
@@ -141,7 +141,7 @@ func plans(p *page) {
 		if len(a.Rows) > 0 {
 			p.fill(changes, a, "setting from to reason")
 			changes.Notes = []string{"For the files that apply and undo it, run thrum plan --scheduler capacity-scheduler.xml --out plan."}
-			if user, _, _ := p.request.BasicAuth(); slices.Contains(p.Admins, user) && p.isWritable() {
+			if p.ClaimedAdmin(p.request) != "" && p.isWritable() {
 				changes.Form = &form{Method: "post", Action: p.to("admin-plan", "plan", p.query.Get("plan")), Button: "Preview applying it"}
 			}
 		}

@@ -221,7 +221,7 @@ type menuGroup struct {
 // Menu lists the pages. Those of the admins are only named here: each checks the password itself.
 func (p *page) Menu() (groups []menuGroup) {
 	all := routes()
-	if user, _, _ := p.request.BasicAuth(); slices.Contains(p.Admins, user) && p.isWritable() {
+	if p.ClaimedAdmin(p.request) != "" && p.isWritable() {
 		all = append(all, adminRoutes()...)
 	}
 	for _, r := range all {

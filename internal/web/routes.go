@@ -39,7 +39,7 @@ func routes() []route {
 			p.showPaged(block{Heading: "Nodes"}, "nodes?", "node rack partition state "+loadColumns)
 		}},
 		{path: "chargeback", group: "Capacity", title: "Chargeback", lead: "What each was allocated. The rows add up to the cluster.", takes: "group range", build: func(p *page) {
-			p.show(block{}, "chargeback", "team:Team queue:Queue user:User owner:Person apps allocated_mb_seconds allocated_vcore_seconds memory_share cost currency:Currency")
+			p.show(block{}, "chargeback", "team:Team queue:Queue user:User owner:Person apps allocated_mb_seconds estimated_mb_seconds:Of_it_estimated allocated_vcore_seconds memory_share cost currency:Currency")
 		}},
 
 		{path: "plans", group: "Maintenance", title: "Capacity plan", lead: "Queue settings that would have meant less delay, found by replaying the history.", takes: "plan!", build: plans, post: makePlan},

@@ -74,7 +74,8 @@ func (p *page) tableOf(a asked, names, label string) *table {
 	}
 	t, zone := &table{Label: cmp.Or(label, p.Title)}, zoneOf(a.Answer)
 	columns := slices.DeleteFunc(columnsOf(a.Answer, names), func(c answer.Column) bool {
-		return c.Name == "partition" && !slices.ContainsFunc(a.Rows, func(row answer.Row) bool { return row[c.Name] != "" })
+		rare := c.Name == "partition" || c.Name == "estimated_mb_seconds"
+		return rare && !slices.ContainsFunc(a.Rows, func(row answer.Row) bool { return row[c.Name] != "" && row[c.Name] != nil })
 	})
 	for _, column := range columns {
 		if column.Prose {

@@ -44,10 +44,9 @@ const (
 type Site struct {
 	Sources question.Sources
 	Changer change.Changer
-	// Admins are the names of those who may change a cluster, and AdminOf checks a request's password.
-	Admins  []string
-	AdminOf func(*http.Request) string
-	Log     *slog.Logger
+	// AdminOf gives the admin whose request it is, or "". ClaimedAdmin does too, without checking a password.
+	AdminOf, ClaimedAdmin func(*http.Request) string
+	Log                   *slog.Logger
 }
 
 // Register adds the pages. They link to each other by relative addresses, so they also work under a proxy's path.

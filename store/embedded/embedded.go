@@ -65,7 +65,7 @@ func DefaultDir() (string, error) {
 	}
 	home, err := os.UserHomeDir()
 	if err != nil {
-		return "", fmt.Errorf("no folder for the data: pass --data-dir (%w)", err)
+		return "", fmt.Errorf("no folder for the data: pass --data-dir, or with a database --spool-dir (%w)", err)
 	}
 	return filepath.Join(home, ".local", "share", "thrum"), nil
 }

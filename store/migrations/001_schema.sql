@@ -5,6 +5,7 @@
 CREATE TABLE clusters (
     id                 integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     name               text NOT NULL UNIQUE,
+    uid                uuid NOT NULL DEFAULT gen_random_uuid(),
     time_zone          text NOT NULL,
     simulated          boolean NOT NULL,
     version            text NOT NULL DEFAULT '',
@@ -23,10 +24,10 @@ CREATE TABLE clusters (
 
 -- Raw rows before these times may be gone, so their rollups can no longer be computed again.
 CREATE TABLE horizons (
-    kind      text PRIMARY KEY CHECK (kind IN ('samples', 'usage')),
+    kind      text PRIMARY KEY CHECK (kind IN ('samples', 'usage', 'jobs')),
     kept_from timestamptz NOT NULL DEFAULT 'epoch'
 );
-INSERT INTO horizons (kind) VALUES ('samples'), ('usage');
+INSERT INTO horizons (kind) VALUES ('samples'), ('usage'), ('jobs');
 
 CREATE TABLE sources (
     cluster_id   integer NOT NULL REFERENCES clusters,
@@ -320,7 +321,8 @@ CREATE TABLE usage_hours (
     reclaimable_mb_seconds  double precision,
     requested_core_seconds  double precision,
     used_cpu_seconds        double precision,
-    unused_core_seconds     double precision
+    unused_core_seconds     double precision,
+    estimated_mb_seconds    double precision -- the part of the allocation that no ResourceManager reported
 );
 CREATE INDEX usage_hours_by_time ON usage_hours (cluster_id, at);
 CREATE TABLE usage_days (LIKE usage_hours INCLUDING ALL);
@@ -337,3 +339,63 @@ CREATE TABLE launch_hours (
     PRIMARY KEY (cluster_id, at, queue, partition)
 );
 CREATE TABLE launch_days (LIKE launch_hours INCLUDING ALL);
+
+-- Applications by the hour in which they ended.
+CREATE TABLE reason_hours (
+    cluster_id      integer NOT NULL,
+    at              timestamptz NOT NULL,
+    evidence_reason text NOT NULL,
+    apps            bigint NOT NULL,
+    measured_apps   bigint NOT NULL,
+    first_end       timestamptz NOT NULL,
+    PRIMARY KEY (cluster_id, at, evidence_reason)
+);
+CREATE TABLE reason_days (LIKE reason_hours INCLUDING ALL);
+
+-- A node's samples. Each sum is over those in which it worked, beside the number that had the value.
+CREATE TABLE node_hours (
+    cluster_id             integer NOT NULL,
+    node_key               integer NOT NULL,
+    at                     timestamptz NOT NULL,
+    seen_at                timestamptz NOT NULL,
+    peak_allocated_mb      bigint,
+    peak_used_mb           bigint,
+    allocated_mb           double precision,
+    allocated_vcores       double precision,
+    used_mb                double precision,
+    used_vcores            double precision,
+    stranded_mb            double precision,
+    stranded_vcores        double precision,
+    allocated_mb_count     real NOT NULL,
+    allocated_vcores_count real NOT NULL,
+    used_mb_count          real NOT NULL,
+    used_vcores_count      real NOT NULL,
+    stranded_mb_count      real NOT NULL,
+    stranded_vcores_count  real NOT NULL,
+    partition              text NOT NULL
+);
+CREATE INDEX node_hours_by_time ON node_hours (cluster_id, at);
+CREATE TABLE node_days (LIKE node_hours INCLUDING ALL);
+
+-- The runs of recurring jobs that ended in a span of 1, 4, 16 or 64 days.
+CREATE TABLE job_spans (
+    at                     timestamptz NOT NULL,
+    cluster_id             integer NOT NULL,
+    days                   integer NOT NULL,
+    allocated_mb_seconds   double precision,
+    measured_mb_seconds    double precision,
+    reclaimable_mb_seconds double precision,
+    unused_core_seconds    double precision,
+    -- Of the first and the last measured run: its end in epoch milliseconds × 1024, plus its reclaimable share in thousandths.
+    first_share            bigint,
+    last_share             bigint,
+    runs                   integer NOT NULL,
+    measured_runs          integer NOT NULL,
+    failed_runs            integer NOT NULL,
+    job_key                text COLLATE "C" NOT NULL,
+    queue                  text NOT NULL,
+    partition              text NOT NULL,
+    user_name              text NOT NULL,
+    owner                  text NOT NULL
+);
+CREATE INDEX job_spans_by_time ON job_spans (cluster_id, days, at);

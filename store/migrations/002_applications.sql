@@ -14,6 +14,8 @@ CREATE TABLE apps (
     allocated_mb_seconds      bigint,
     allocated_vcore_seconds   bigint,
     preempted_mb_seconds      bigint,
+    -- An index on the allocation itself would have to change with each poll of a running application.
+    final_mb_seconds          bigint GENERATED ALWAYS AS (CASE WHEN ends_at IS NOT NULL THEN allocated_mb_seconds END) STORED,
     -- Derived from its facts and its containers.
     requested_mb              bigint,
     granted_mb                bigint,
@@ -31,11 +33,12 @@ CREATE TABLE apps (
     priority                  integer NOT NULL,
     attempts                  integer NOT NULL,
     hidden                    boolean NOT NULL,
+    estimated                 boolean NOT NULL, -- its end is known only from a history server
     sampled                   boolean NOT NULL, -- it has rows in app_containers
     app_id                    text COLLATE "C" NOT NULL,
     name                      text NOT NULL,
-    user_name                 text NOT NULL,
-    owner                     text NOT NULL,
+    user_name                 text COLLATE "C" NOT NULL,
+    owner                     text COLLATE "C" NOT NULL,
     queue                     text NOT NULL,
     partition                 text NOT NULL,
     type                      text NOT NULL,
@@ -56,6 +59,12 @@ CREATE TABLE apps (
 CREATE INDEX apps_by_end ON apps (cluster_id, ends_at);
 CREATE INDEX apps_long ON apps USING gist (tstzrange(starts_at, ends_at)) WHERE ends_at - starts_at > interval '1 hour';
 CREATE INDEX apps_by_reclaimable ON apps (cluster_id, reclaimable_mb_seconds) WHERE reclaimable_mb_seconds > 0;
+CREATE INDEX apps_by_unused_memory ON apps (cluster_id, (measured_mb_seconds - used_mb_seconds)) WHERE measured_mb_seconds - used_mb_seconds > 0;
+CREATE INDEX apps_by_unused_cpu ON apps (cluster_id, unused_core_seconds) WHERE unused_core_seconds > 0;
+CREATE INDEX apps_by_allocation ON apps (cluster_id, final_mb_seconds) WHERE final_mb_seconds > 0;
+CREATE INDEX apps_by_owner ON apps (owner, ends_at);
+CREATE INDEX apps_by_user ON apps (user_name, ends_at);
+CREATE INDEX apps_other_runs ON apps (cluster_id, job_key, ends_at) WHERE NOT (evidence <> 'none' OR sampled OR memory_kill <> '');
 CREATE INDEX apps_runs ON apps (cluster_id, job_key, ends_at, app_id) WHERE evidence <> 'none' OR sampled OR memory_kill <> '';
 CREATE INDEX apps_to_retry ON apps (cluster_id, ends_at) WHERE evidence_reason IN ('no-history-server', 'not-in-history', 'history-denied');
 

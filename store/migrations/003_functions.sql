@@ -56,7 +56,8 @@ RETURNS SETOF usage_hours LANGUAGE sql STABLE AS $$
            (a.starts_at >= since AND a.measured_mb_seconds IS NOT NULL)::integer::float8,
            a.allocated_mb_seconds * share.mb, a.allocated_vcore_seconds * share.vcores,
            a.measured_mb_seconds * share.mb, a.used_mb_seconds * share.mb, a.reclaimable_mb_seconds * share.mb,
-           a.requested_core_seconds * share.mb, a.used_cpu_seconds * share.mb, a.unused_core_seconds * share.mb
+           a.requested_core_seconds * share.mb, a.used_cpu_seconds * share.mb, a.unused_core_seconds * share.mb,
+           CASE WHEN a.estimated THEN a.allocated_mb_seconds * share.mb END
     FROM apps_during(cluster, since, until) AS a,
     LATERAL (SELECT coalesce(a.ends_at, greatest(a.seen_at, a.starts_at))) AS held (until),
     -- An application that launched as it ended still has its allocation inside its own span.

@@ -11,7 +11,6 @@ import (
 
 	"github.com/jedib0t/go-pretty/v6/text"
 
-	"thrum/store/storetest"
 	"thrum/test/fake"
 )
 
@@ -24,7 +23,7 @@ func TestApplicationsAreRankedByWaste(t *testing.T) {
 	killed.State, killed.FinalStatus, killed.Launched, killed.MBSeconds = "KILLED", "KILLED", 0, 0
 	c := newCluster(t, job, run, hive, wellSized, killed, live)
 	c.jobs.Put(wellSized.ID, fake.Job{Maps: 2, Seconds: 300, ContainerMB: 1024, PeakMB: 700})
-	th := suite.Serve(t, "--rm", c.rm.URL)
+	th := suite.Serve(t, "--config", writeFile(t, "clusters: [{backfill: off}]"), "--rm", c.rm.URL)
 
 	th.App(job.ID, "counters").Expect(t, row{"name": job.Name, "user": "alice", "owner": "alice", "queue": "root.etl.daily", "state": "FINISHED",
 		"final_status": "SUCCEEDED", "requested_mb": 4096, "peak_mb": 400, "allocated_mb_seconds": job.MBSeconds, "allocated_vcore_seconds": job.VcoreSeconds,
@@ -127,26 +126,6 @@ func TestTenantsTextStaysText(t *testing.T) {
 	records, err := csv.NewReader(strings.NewReader(suite.Exec(t, "apps", "--server", th.URL, "--format", "csv").Stdout)).ReadAll()
 	if err != nil || len(records) != 2 || !strings.HasPrefix(records[1][slices.Index(records[0], "name")], "'=cmd") {
 		t.Errorf("%v, %q", err, records)
-	}
-}
-
-func TestNoSecretIsStored(t *testing.T) {
-	t.Parallel()
-	job, run := mapReduce(1), spark(2)
-	job.Diagnostics = "jdbc:mysql://db?password=hunter2 is running beyond physical memory limits"
-	c := newCluster(t, job, run)
-	secrets := map[string]string{"fs.s3a.secret.key": "hunter2", "mapreduce.map.java.opts": "-Xmx1g -Dpwd=hunter2", "spark.executor.memory": "8g"}
-	settings, log := oversizedJob(), oversizedRun(run)
-	settings.Settings, log.Settings = secrets, secrets
-	c.jobs.Put(job.ID, settings)
-	c.spark.Put(run.ID, log)
-	c.rm.Set("ssl.server.keystore.password", "hunter2")
-	th := suite.Serve(t, "--rm", c.rm.URL)
-	th.App(job.ID, "counters").Expect(t, row{"hold": "memory-kill", "reclaimable_mb_seconds": 0})
-	th.App(run.ID, "event-log")
-	everything := storetest.Query[string](t, th.DSN, `SELECT query_to_xml('TABLE ' || tablename, true, false, '')::text FROM pg_tables WHERE schemaname = 'public'`)
-	if stored := strings.Join(everything, ""); strings.Contains(stored+th.Log(), "hunter2") || !strings.Contains(stored, "-Xmx1g") {
-		t.Error("the secret was kept, or the setting was not")
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -18,6 +19,8 @@ type Job struct {
 	Maps, Seconds       int64
 	ContainerMB, PeakMB int64
 	Settings            map[string]string
+	// Listed gives its row in the job list a name and times.
+	Listed *App
 }
 
 // JobHistory is a JobHistory server.
@@ -33,11 +36,18 @@ func StartJobHistory(t testing.TB) *JobHistory {
 	mux.HandleFunc("/ws/v1/history/info", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, object{"historyInfo": object{"hadoopVersion": "3.4.3"}})
 	})
-	mux.HandleFunc("/ws/v1/history/mapreduce/jobs", func(w http.ResponseWriter, _ *http.Request) {
+	mux.HandleFunc("/ws/v1/history/mapreduce/jobs", func(w http.ResponseWriter, r *http.Request) {
 		var list []object
+		from, _ := strconv.ParseInt(r.FormValue("finishedTimeBegin"), 10, 64)
+		to, _ := strconv.ParseInt(r.FormValue("finishedTimeEnd"), 10, 64)
 		h.change(func() {
 			for id, job := range h.jobs {
-				list = append(list, object{"id": id, "mapsTotal": job.Maps, "reducesTotal": 0})
+				if app := job.Listed; app == nil {
+					list = append(list, object{"id": id, "mapsTotal": job.Maps, "reducesTotal": 0})
+				} else if app.Finished >= from && (app.Finished <= to || to == 0) {
+					list = append(list, object{"id": id, "mapsTotal": job.Maps, "name": app.Name, "user": app.User, "queue": app.Queue, "state": app.FinalStatus,
+						"submitTime": app.Started, "startTime": app.Launched, "finishTime": app.Finished})
+				}
 			}
 		})
 		writeJSON(w, object{"jobs": object{"job": list}})
@@ -89,7 +99,8 @@ func (j Job) conf() object {
 // SparkHistory is a Spark History Server.
 type SparkHistory struct {
 	Server
-	zips map[string][]byte
+	zips   map[string][]byte
+	listed []App
 }
 
 // StartSparkHistory starts an empty one.
@@ -97,6 +108,21 @@ func StartSparkHistory(t testing.TB) *SparkHistory {
 	h := &SparkHistory{zips: map[string][]byte{}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("/api/v1/version", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, object{"spark": "4.1.2"}) })
+	mux.HandleFunc("/api/v1/applications", func(w http.ResponseWriter, r *http.Request) {
+		const layout = "2006-01-02T15:04:05.000GMT"
+		from, _ := time.Parse(layout, r.FormValue("minEndDate"))
+		to, _ := time.Parse(layout, r.FormValue("maxEndDate"))
+		list := []object{}
+		h.change(func() {
+			for _, app := range h.listed {
+				if app.Finished >= from.UnixMilli() && app.Finished <= to.UnixMilli() {
+					list = append(list, object{"id": app.ID, "name": app.Name,
+						"attempts": []object{{"startTimeEpoch": app.Started, "endTimeEpoch": app.Finished, "sparkUser": app.User, "completed": true}}})
+				}
+			}
+		})
+		_, _ = w.Write(encode(list))
+	})
 	mux.HandleFunc("/api/v1/applications/{id}/logs", func(w http.ResponseWriter, r *http.Request) {
 		var zipped []byte
 		if h.change(func() { zipped = h.zips[r.PathValue("id")] }); zipped == nil {
@@ -118,6 +144,9 @@ func (h *SparkHistory) Put(appID string, attempts ...SparkRun) {
 	}
 	h.PutFiles(appID, files)
 }
+
+// List adds an application to the server's list.
+func (h *SparkHistory) List(app App) { h.change(func() { h.listed = append(h.listed, app) }) }
 
 // PutFiles adds an application's files as they are.
 func (h *SparkHistory) PutFiles(appID string, files map[string][]byte) {

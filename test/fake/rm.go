@@ -65,7 +65,8 @@ func (a App) ended() bool { return a.State == "FINISHED" || a.State == "FAILED" 
 
 type listedApp struct {
 	App
-	json []byte
+	json  []byte
+	order int // of its end, which a clock's jump does not change
 }
 
 // RM is a ResourceManager with the Capacity Scheduler and two nodes.
@@ -164,17 +165,19 @@ func (rm *RM) Put(apps ...App) {
 	rm.lock.Lock()
 	defer rm.lock.Unlock()
 	for _, app := range apps {
+		order := rm.apps[app.ID].order
 		if app.ended() && !rm.apps[app.ID].ended() {
 			rm.ended++
+			order = rm.ended
 		}
 		data := encode(app)
-		rm.apps[app.ID] = listedApp{app, append(data[:len(data)-1], otherFields...)}
+		rm.apps[app.ID] = listedApp{app, append(data[:len(data)-1], otherFields...), order}
 	}
 	if rm.keeps == 0 {
 		return
 	}
 	ended := rm.matching(App.ended)
-	slices.SortFunc(ended, func(a, b listedApp) int { return cmp.Compare(b.Finished, a.Finished) })
+	slices.SortFunc(ended, func(a, b listedApp) int { return cmp.Compare(b.order, a.order) })
 	for _, app := range ended[min(rm.keeps, len(ended)):] {
 		delete(rm.apps, app.ID)
 	}

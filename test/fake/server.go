@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 // Fault answers a request in the server's place, or gives false to let it through.
@@ -23,6 +24,7 @@ type Server struct {
 	fault          Fault
 	requests       []string
 	inFlight, peak int
+	skew           time.Duration
 }
 
 func (s *Server) prepare(t testing.TB, mux *http.ServeMux) {
@@ -31,6 +33,7 @@ func (s *Server) prepare(t testing.TB, mux *http.ServeMux) {
 		s.inFlight++
 		s.requests, s.peak = append(s.requests, r.URL.RequestURI()), max(s.peak, s.inFlight)
 		fault := s.fault
+		w.Header().Set("Date", time.Now().Add(s.skew).UTC().Format(http.TimeFormat))
 		s.lock.Unlock()
 		defer s.change(func() { s.inFlight-- })
 		if fault == nil || !fault(w, r) {
@@ -51,6 +54,9 @@ func (s *Server) change(change func()) {
 
 // SetFault replaces the fault. nil ends it.
 func (s *Server) SetFault(fault Fault) { s.change(func() { s.fault = fault }) }
+
+// SetSkew puts its clock forward or back.
+func (s *Server) SetSkew(skew time.Duration) { s.change(func() { s.skew = skew }) }
 
 // Requests lists the paths and queries asked for that contain text.
 func (s *Server) Requests(text string) (requests []string) {

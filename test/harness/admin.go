@@ -17,16 +17,23 @@ type Login struct {
 	user  string
 }
 
-// ServeWritable starts a server that may change its cluster, with the admin ann and the viewer vic.
-func (s *Suite) ServeWritable(t testing.TB, rm string, flags ...string) Login {
+// Logins gives a web config in which each user has the password "secret".
+func Logins(t testing.TB, users ...string) string {
 	t.Helper()
-	dir := t.TempDir()
 	hash, err := bcrypt.GenerateFromPassword([]byte("secret"), bcrypt.MinCost)
 	if err != nil {
 		t.Fatal(err)
 	}
+	own := fmt.Sprintf(": '%s', ", hash)
+	return "basic_auth_users: {" + strings.Join(users, own) + own + "}"
+}
+
+// ServeWritable starts a server that may change its cluster, with the admin ann and the viewer vic.
+func (s *Suite) ServeWritable(t testing.TB, rm string, flags ...string) Login {
+	t.Helper()
+	dir := t.TempDir()
 	for name, text := range map[string]string{
-		"web.yml":   fmt.Sprintf("basic_auth_users: {ann: '%s', vic: '%[1]s'}", hash),
+		"web.yml":   Logins(t, "ann", "vic"),
 		"thrum.yml": fmt.Sprintf("web_config: web.yml\nadmins: [ann]\nclusters: [{rm: '%s', allow_changes: true}]", rm),
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {

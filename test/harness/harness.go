@@ -4,12 +4,9 @@ package harness
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -101,7 +98,7 @@ func (s *Suite) Command(t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.CommandContext(context.WithoutCancel(t.Context()), s.Binary(t), args...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "THRUM_") || strings.HasPrefix(v, "COLUMNS=") })
-	cmd.Env = append(cmd.Env, "GORACE=atexit_sleep_ms=0")
+	cmd.Env = append(cmd.Env, "GORACE=atexit_sleep_ms=0", "KRB5CCNAME=/nonexistent")
 	return cmd
 }
 
@@ -125,11 +122,12 @@ type Thrum struct {
 	URL string
 	DSN string // "" if it has its own database
 
-	t     testing.TB
-	cmd   *exec.Cmd
-	ended chan struct{}
-	lock  sync.Mutex
-	log   bytes.Buffer
+	t              testing.TB
+	cmd            *exec.Cmd
+	ended          chan struct{}
+	lock           sync.Mutex
+	log            bytes.Buffer
+	user, password string
 }
 
 // Serve starts thrum on a new database, polling fast, and waits until it listens.
@@ -141,7 +139,7 @@ func (s *Suite) Serve(t testing.TB, flags ...string) *Thrum {
 // ServeOn is Serve on a database that exists.
 func (s *Suite) ServeOn(t testing.TB, dsn string, flags ...string) *Thrum {
 	t.Helper()
-	th := Launch(t, s.ServeCommand(t, append([]string{"--database", dsn}, flags...)...))
+	th := Launch(t, s.ServeCommand(t, append([]string{"--database", dsn, "--spool-dir", filepath.Join(filepath.Dir(s.Binary(t)), "spool", strings.ReplaceAll(t.Name(), "/", "_"))}, flags...)...))
 	th.DSN = dsn
 	return th.Ready()
 }
@@ -201,14 +199,33 @@ func (th *Thrum) Log() string {
 // Ready waits until it listens.
 func (th *Thrum) Ready() *Thrum {
 	th.t.Helper()
-	th.Until("it listens", func() bool {
-		match := regexp.MustCompile(`listen=(\S+)`).FindStringSubmatch(th.Log())
-		if match != nil {
-			th.URL = "http://" + match[1]
-		}
-		return match != nil
-	})
+	if !th.Listens() {
+		th.t.Fatal("thrum ended before it listened")
+	}
 	return th
+}
+
+// Listens waits until it listens or has ended, and reports which.
+func (th *Thrum) Listens() bool {
+	for deadline := time.Now().Add(patience); !th.Ended() && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if match := listening.FindStringSubmatch(th.Log()); match != nil {
+			th.URL = "http://" + match[1]
+			return true
+		}
+	}
+	return false
+}
+
+var listening = regexp.MustCompile(`listen(?:=|":")([^\s"]+)`)
+
+// Ended reports whether the process has.
+func (th *Thrum) Ended() bool {
+	select {
+	case <-th.ended:
+		return true
+	default:
+		return false
+	}
 }
 
 // Until waits for a condition.
@@ -242,6 +259,9 @@ func (th *Thrum) Stop() {
 	}
 }
 
+// Signal does nothing once it has ended.
+func (th *Thrum) Signal(signal os.Signal) { _ = th.cmd.Process.Signal(signal) }
+
 // Kill is kill -9.
 func (th *Thrum) Kill() {
 	_ = th.cmd.Process.Kill()
@@ -261,55 +281,3 @@ func (th *Thrum) MemoryMiB(field string) float64 {
 
 // PID is its process id.
 func (th *Thrum) PID() int { return th.cmd.Process.Pid }
-
-// Get gives the status and body of a request. host, unless "", replaces the Host header.
-func (th *Thrum) Get(path, host string) (status int, body []byte) {
-	th.t.Helper()
-	request, err := http.NewRequestWithContext(th.t.Context(), http.MethodGet, th.URL+path, nil)
-	if err != nil {
-		th.t.Fatal(err)
-	}
-	request.Host = host
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		th.t.Fatal(err)
-	}
-	defer response.Body.Close()
-	if body, err = io.ReadAll(response.Body); err != nil {
-		th.t.Fatal(err)
-	}
-	return response.StatusCode, body
-}
-
-// Ask asks the API, as in Ask("apps?user=alice").
-func (th *Thrum) Ask(question string) Answer {
-	th.t.Helper()
-	status, body := th.Get("/api/v1/"+question, "")
-	var a Answer
-	if err := json.Unmarshal(body, &a); err != nil || status != http.StatusOK {
-		th.t.Fatalf("%s: HTTP %d: %s", question, status, body)
-	}
-	return a
-}
-
-// App waits until an application is stored with a reason for its evidence.
-func (th *Thrum) App(id, reason string) (app Row) {
-	th.t.Helper()
-	th.Until(id+" is "+reason, func() bool {
-		app = th.Ask("apps?from=3000d&id="+id).Find("app_id", id)
-		return app["evidence_reason"] == reason
-	})
-	return app
-}
-
-// Source waits until a source has a state and a detail that contains text.
-func (th *Thrum) Source(source, state, text string) (found Row) {
-	th.t.Helper()
-	th.Until(fmt.Sprintf("%s is %s with %q", source, state, text), func() bool {
-		return slices.ContainsFunc(th.Ask("status").Rows, func(row Row) bool {
-			found = row
-			return row["source"] == source && row["state"] == state && strings.Contains(row.Text("detail"), text)
-		})
-	})
-	return found
-}

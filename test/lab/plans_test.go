@@ -61,8 +61,7 @@ type snapshot struct {
 
 func snapshotOf(t *testing.T, cluster *lab.Lab) snapshot {
 	t.Helper()
-	client, err := hadoop.NewClient(hadoop.Options{Timeout: time.Minute, OneUse: true})
-	must(t, err)
+	client := hadoop.NewClient(hadoop.Options{Timeout: time.Minute, OneUse: true})
 	rm, err := yarn.FindActive(t.Context(), client, []string{cluster.RM()}, "")
 	must(t, err)
 	queues, err := rm.Scheduler(t.Context(), nil)

@@ -197,8 +197,7 @@ func TestOurLimitsEqualTheResourceManagers(t *testing.T) {
 			for _, leaf := range []string{"root.a", "root.b", "root.c.x", "root.c.y"} {
 				submit(t, cluster, lab.Ask{Queue: leaf, User: "ann", AMMB: 16384})
 			}
-			client, err := hadoop.NewClient(hadoop.Options{Timeout: time.Minute})
-			must(t, err)
+			client := hadoop.NewClient(hadoop.Options{Timeout: time.Minute})
 			rm, err := yarn.FindActive(t.Context(), client, []string{cluster.RM()}, "")
 			must(t, err)
 

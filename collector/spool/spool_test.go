@@ -1,0 +1,42 @@
+package spool
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"thrum/model"
+)
+
+func TestBatchesComeBackInOrderWithZeroStillApartFromUnknown(t *testing.T) {
+	s := Spool{Dir: t.TempDir() + "/new", MaxBytes: 1 << 20}
+	var want, got []model.Batch
+	for i := range int64(3) {
+		batch := model.Batch{At: time.Unix(i, 5).UTC(), Term: i, Apps: []model.App{{ID: "a", Name: "\"\u2028<", MBSeconds: new(int64(0))}}, Poll: &model.Poll{Covers: time.Second}}
+		batch.Poll.Queues.Samples = []model.Sample[model.QueueKey, model.QueueSample]{{Key: model.QueueKey{Path: "root"}, Value: model.QueueSample{PendingMB: new(int64(0))}}}
+		if want = append(want, batch); s.Add(&batch) != nil {
+			t.Fatal("not added")
+		}
+	}
+	down := errors.New("down")
+	for _, failAt := range []int{1, -1} {
+		_, err := s.Drain(func(batch *model.Batch) error {
+			if len(got) == failAt {
+				return down
+			}
+			got = append(got, *batch)
+			return nil
+		}, func(error) bool { return false })
+		if errors.Is(err, down) != (failAt > 0) {
+			t.Error(err)
+		}
+	}
+	if left, _, _ := s.Size(); cmp.Diff(want, got) != "" || left > 0 {
+		t.Error(left, cmp.Diff(want, got))
+	}
+	if s.MaxBytes = 10; !errors.Is(s.Add(&want[0]), ErrFull) {
+		t.Error("it took more than its limit")
+	}
+}
