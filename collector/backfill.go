@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"thrum/analyzer/engine"
-	"thrum/analyzer/waste"
 	"thrum/model"
 	"thrum/store"
 )
@@ -124,23 +123,15 @@ func (h *history) storedPaths(ctx context.Context) (model.QueuePaths, error) {
 	return paths, err
 }
 
-// save stores what a lookup found. For an application that no ResourceManager saw end, that gives its allocation too.
+// save stores what a lookup found. For a backfilled Spark application that includes its queue, which no list has.
 func (h *history) save(ctx context.Context, app model.App, facts model.Facts) error {
-	if !app.Estimated || len(facts.Groups) == 0 {
+	if !app.Estimated || app.Queue != "" || len(facts.Groups) == 0 {
 		return h.cluster.SaveFacts(ctx, app.ID, facts)
 	}
-	info, err := h.cluster.Info(ctx)
+	paths, err := h.storedPaths(ctx)
 	if err != nil {
 		return err
 	}
-	if app.Queue == "" { // Spark's list does not have it
-		paths, err := h.storedPaths(ctx)
-		if err != nil {
-			return err
-		}
-		app.Queue = engine.SparkQueue(facts.Settings)
-		app = place(app, paths.Resolve, h.reader.cluster.Owners)
-	}
-	app = waste.Estimate(model.Run{App: app, Facts: facts}, info.CPUScheduled)
-	return h.cluster.Commit(ctx, model.Batch{At: time.Now(), Apps: []model.App{app}, Facts: map[string]model.Facts{app.ID: facts}})
+	app.Queue = engine.SparkQueue(facts.Settings)
+	return h.cluster.Commit(ctx, model.Batch{At: time.Now(), Apps: []model.App{place(app, paths.Resolve, h.reader.cluster.Owners)}, Facts: map[string]model.Facts{app.ID: facts}})
 }

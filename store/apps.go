@@ -111,8 +111,8 @@ func outdated(old, next *App) bool {
 		return next.Hidden
 	case old.Estimated != next.Estimated:
 		return next.Estimated
-	case old.Estimated && next.MBSeconds == nil: // it was only listed again
-		return true
+	case old.Estimated: // it was only listed again, unless that adds its queue
+		return old.Queue != "" || next.Queue == ""
 	}
 	// An ended application's allocation grows for a moment, as its last containers are released.
 	return model.Or(next.MBSeconds, 0) < model.Or(old.MBSeconds, 0)

@@ -40,8 +40,12 @@ func (c *Cluster) saveFacts(ctx context.Context, tx pgx.Tx, stale staleHours, by
 	if err != nil {
 		return err
 	}
-	var strictCPU bool
-	if err := tx.QueryRow(ctx, "SELECT EXISTS (SELECT FROM node_settings WHERE cluster_id = $1 AND strict_cpu)", c.id).Scan(&strictCPU); err != nil {
+	var (
+		strictCPU    bool
+		cpuScheduled *bool
+	)
+	if err := tx.QueryRow(ctx, "SELECT EXISTS (SELECT FROM node_settings WHERE cluster_id = $1 AND strict_cpu), cpu_scheduled FROM clusters WHERE id = $1",
+		c.id).Scan(&strictCPU, &cpuScheduled); err != nil {
 		return err
 	}
 	var (
@@ -60,6 +64,10 @@ func (c *Cluster) saveFacts(ctx context.Context, tx pgx.Tx, stale staleHours, by
 		}
 		if app.IsRun() { // it may be leaving one job for another
 			changed = append(changed, new(app))
+		}
+		if app.Estimated {
+			app.App = waste.Estimate(model.Run{App: app.App, Facts: facts}, cpuScheduled)
+			batch.Queue("UPDATE apps SET allocated_mb_seconds = $2, allocated_vcore_seconds = $3 WHERE key = $1", app.key, app.MBSeconds, app.VcoreSeconds)
 		}
 		app.JobKey = waste.JobKey(&app.App, facts.Settings)
 		changed, facts.StrictCPU = append(changed, &app), strictCPU

@@ -3,6 +3,7 @@ package waste_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -152,5 +153,17 @@ func TestEachSchedulersRunsAreOneJob(t *testing.T) {
 		if keys[0] != keys[1] || keys[1] == keys[2] || !strings.HasPrefix(keys[0], scheduler) {
 			t.Errorf("%q", keys)
 		}
+	}
+}
+
+func TestAnEstimateAddsTheAMAndIsUnknownWithASizeThatIs(t *testing.T) {
+	start := time.Unix(1, 0)
+	run := model.Run{App: model.App{Type: "MAPREDUCE", Submitted: start, Finished: start.Add(120 * time.Second)},
+		Facts: model.Facts{Rounding: model.DefaultRounding(), Groups: []model.Group{{GrantedMB: 4096, Cores: 2, Seconds: 200}}}}
+	if app := waste.Estimate(run, nil); *app.MBSeconds != 1_064_960 || *app.VcoreSeconds != 320 || *waste.Estimate(run, new(true)).VcoreSeconds != 520 {
+		t.Error(*app.MBSeconds, *app.VcoreSeconds)
+	}
+	if run.Groups[0].GrantedMB = 0; waste.Estimate(run, nil).MBSeconds != nil {
+		t.Error("a part was taken for the whole")
 	}
 }

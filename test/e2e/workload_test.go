@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -23,14 +24,21 @@ type whole struct {
 }
 
 func wholeApp(number int, end time.Time, peakMB int64) whole {
-	// Two maps of 4096 MB for 300 s under an AM of 2048 for 599; or two executors of 9216 under an AM of 1024, for 599.
-	app := fake.Finished(number, "MAPREDUCE", end, 4096*600+2048*599)
-	if app.VcoreSeconds = 600 + 599; number%2 == 1 {
+	app := fake.Finished(number, "MAPREDUCE", end, 0)
+	if number%2 == 1 { // two executors of 9216 MB under an AM of 1024, for 599 s
 		app.Type, app.MBSeconds, app.VcoreSeconds, app.Started = "SPARK", (2*9216+1024)*599, 3*599, app.Launched
 	}
 	// Runs of the same few jobs, so that each result depends on those before it.
 	app.Name, app.User = fmt.Sprint("job ", number%6), []string{"alice", "bob", "carol"}[number%3]
-	return whole{app, peakMB}
+	return whole{app, peakMB}.endingAt(end)
+}
+
+func (app whole) endingAt(end time.Time) whole {
+	if app.Finished = end.UnixMilli(); app.Type == "MAPREDUCE" { // two maps of 4096 MB for 300 s, under an AM of 2048
+		seconds := float64(app.Finished-app.Launched) / 1000
+		app.MBSeconds, app.VcoreSeconds = int64(math.Round(4096*600+2048*seconds)), int64(math.Round(600+seconds))
+	}
+	return app
 }
 
 // archive puts an application on the history servers, and in their lists.
@@ -82,7 +90,7 @@ func startTraffic(t *testing.T, seed uint64, every time.Duration, clusters ...cl
 			case <-done:
 				stopped = true
 			default:
-				running = append(running, wholeApp(number, now, 200+random.Int64N(3000)))
+				running = append(running, wholeApp(number, now.Add(-2*time.Hour), 200+random.Int64N(3000))) // so that no jump puts its end first
 				for _, c := range clusters {
 					c.rm.Put(running[len(running)-1].Running())
 				}
@@ -90,9 +98,8 @@ func startTraffic(t *testing.T, seed uint64, every time.Duration, clusters ...cl
 			if len(running) == 0 {
 				return
 			} else if len(running) > atOnce || stopped {
-				app := running[0]
-				late := now.UnixMilli() - app.Finished
-				app.Started, app.Launched, app.Finished, running = app.Started+late, app.Launched+late, app.Finished+late, running[1:]
+				app := running[0].endingAt(now)
+				running = running[1:]
 				for _, c := range clusters {
 					c.archive(app)
 					c.rm.Put(app.App)

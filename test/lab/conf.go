@@ -21,6 +21,7 @@ const (
 	sparkWebPort  = 50
 	timelinePort  = 60
 	hdfsPort      = 70
+	kdcPort       = 78
 	secondOffset  = 10
 	schedulerRoot = "org.apache.hadoop.yarn.server.resourcemanager.scheduler."
 )
@@ -104,12 +105,13 @@ func (l *Lab) yarnSite() Properties {
 func (l *Lab) nodeSettings(index int) Properties {
 	port, dir := nodePort+index*secondOffset, l.path(fmt.Sprintf("node%d", index+1))
 	return Properties{
-		"yarn.nodemanager.webapp.address":    l.address(port),
-		"yarn.nodemanager.address":           l.address(port + 1),
-		"yarn.nodemanager.localizer.address": l.address(port + 2),
-		"mapreduce.shuffle.port":             fmt.Sprint(l.Port + port + 3),
-		"yarn.nodemanager.local-dirs":        filepath.Join(dir, "local"),
-		"yarn.nodemanager.log-dirs":          filepath.Join(dir, "logs"),
+		"yarn.nodemanager.webapp.address":       l.address(port),
+		"yarn.nodemanager.webapp.https.address": l.address(port),
+		"yarn.nodemanager.address":              l.address(port + 1),
+		"yarn.nodemanager.localizer.address":    l.address(port + 2),
+		"mapreduce.shuffle.port":                fmt.Sprint(l.Port + port + 3),
+		"yarn.nodemanager.local-dirs":           filepath.Join(dir, "local"),
+		"yarn.nodemanager.log-dirs":             filepath.Join(dir, "logs"),
 	}
 }
 
@@ -208,16 +210,22 @@ func (l *Lab) writeConfiguration() error {
 			return err
 		}
 	}
+	secure := l.secureSettings()
+	with := func(name string, own Properties) Properties {
+		maps.Copy(own, secure[name])
+		return own
+	}
 	for name, text := range map[string]string{
-		"core-site.xml":          Properties{"hadoop.tmp.dir": l.path("tmp")}.XML(),
-		"yarn-site.xml":          l.yarnSite().XML(),
-		"mapred-site.xml":        l.mapredSite().XML(),
-		"capacity-scheduler.xml": l.capacityScheduler().XML(),
+		"core-site.xml":          with("core", Properties{"hadoop.tmp.dir": l.path("tmp")}).XML(),
+		"yarn-site.xml":          with("yarn", l.yarnSite()).XML(),
+		"mapred-site.xml":        with("mapred", l.mapredSite()).XML(),
+		"capacity-scheduler.xml": with("capacity", l.capacityScheduler()).XML(),
+		"ssl-server.xml":         secure["ssl"].XML(),
 		"tez-site.xml":           l.tezSite().XML(),
 		"hdfs-site.xml":          l.hdfsSite().XML(),
 		"excluded":               "",
 		"fair-scheduler.xml":     fairAllocations,
-		"spark-defaults.conf":    strings.Join(l.sparkDefaults().pairs(""), "\n"),
+		"spark-defaults.conf":    strings.Join(with("spark", l.sparkDefaults()).pairs(""), "\n"),
 	} {
 		if err := os.WriteFile(l.path("conf", name), []byte(text), 0o644); err != nil {
 			return err

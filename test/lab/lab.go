@@ -30,6 +30,7 @@ type Options struct {
 	HA        bool   // two ResourceManagers, switched by Failover
 	Mutable   bool   // the Capacity Scheduler can be changed by Reconfigure
 	YARNOnly  bool   // no history server
+	Secure    bool   // HTTPS, ACLs and a KDC, with SPNEGO on Hadoop's web ports
 	Tez       bool   // a Timeline Server, and Tez
 	HDFS      bool   // a NameNode and a DataNode, for WebHDFS; jobs still use the local file system
 	// SparkHistoryOnly starts that server alone, with a heap of 4 GiB, once it has filled the folder of logs.
@@ -47,6 +48,8 @@ type Lab struct {
 	JavaHome string
 	// PIDs are the daemons', by name.
 	PIDs map[string]int `json:"-"`
+
+	kdc *exec.Cmd
 }
 
 const stateFile = "lab.json"
@@ -77,16 +80,16 @@ func Open(dir string) (*Lab, error) {
 }
 
 // RM is the address of the first ResourceManager, which starts as the active one.
-func (l *Lab) RM() string { return "http://" + l.address(rmWebPort) }
+func (l *Lab) RM() string { return l.web(rmWebPort) }
 
 // SecondRM is the address of the other ResourceManager under HA.
 func (l *Lab) SecondRM() string { return "http://" + l.address(rmWebPort+secondOffset) }
 
 // JobHistory is the address of the MapReduce history server.
-func (l *Lab) JobHistory() string { return "http://" + l.address(historyPort) }
+func (l *Lab) JobHistory() string { return l.web(historyPort) }
 
 // SparkHistory is the address of the Spark History Server.
-func (l *Lab) SparkHistory() string { return "http://" + l.address(sparkWebPort) }
+func (l *Lab) SparkHistory() string { return l.web(sparkWebPort) }
 
 // Timeline is the address of the Timeline Server.
 func (l *Lab) Timeline() string { return "http://" + l.address(timelinePort) }
@@ -102,6 +105,10 @@ func (l *Lab) SparkLogs() string { return l.path("spark-events") }
 
 // JobFiles is the JobHistory server's folder.
 func (l *Lab) JobFiles() string { return l.path("staging", "history", "done") }
+
+func (l *Lab) web(offset int) string {
+	return map[bool]string{false: "http://", true: "https://"}[l.Secure] + l.address(offset)
+}
 
 func (l *Lab) path(parts ...string) string {
 	return filepath.Join(append([]string{l.Dir}, parts...)...)
@@ -156,6 +163,11 @@ func (l *Lab) startDaemons(ctx context.Context) error {
 		}
 		return cmp.Or(l.startDaemon("spark-history", sparkHistory), Await(ctx, l.SparkHistory()+"/api/v1/version", "spark"))
 	}
+	if l.Secure {
+		if err := l.startKDC(ctx); err != nil {
+			return err
+		}
+	}
 	daemons := map[string]*exec.Cmd{
 		"rm1":           l.hadoop(forever, server+"resourcemanager.ResourceManager", "-Dyarn.resourcemanager.ha.id=rm1"),
 		"node1":         l.hadoop(forever, server+"nodemanager.NodeManager", l.nodeSettings(0).pairs("-D")...),
@@ -188,6 +200,9 @@ func (l *Lab) startDaemons(ctx context.Context) error {
 			return err
 		}
 		go func() { cancel(errors.Join(fmt.Errorf("%s ended", name), cmd.Wait())) }()
+	}
+	if l.Secure {
+		return l.awaitPorts(ctx, rmWebPort, nodePort, nodePort+secondOffset, historyPort, sparkWebPort)
 	}
 	if l.HA {
 		if err := errors.Join(Await(ctx, l.RM()+"/ws/v1/cluster/info", "STANDBY"), Await(ctx, l.SecondRM()+"/ws/v1/cluster/info", "STANDBY"),
@@ -235,6 +250,9 @@ func (l *Lab) Failover(ctx context.Context) error {
 // Stop ends the lab's daemons and containers. Containers leave their NodeManager's process group,
 // so they are known by this lab's own library in their environment.
 func (l *Lab) Stop() error {
+	if l.kdc != nil && l.kdc.Process != nil { // which may have another library
+		_ = l.kdc.Process.Kill()
+	}
 	mark := []byte("LD_PRELOAD=" + l.path("loopback.so") + "\x00")
 	for range 100 {
 		processes, err := filepath.Glob("/proc/[0-9]*/environ")
@@ -274,7 +292,8 @@ func (l *Lab) classpath() string {
 
 func (l *Lab) hadoop(ctx context.Context, class string, args ...string) *exec.Cmd {
 	// The JIT and GC flags spare a small machine. Containers keep the JVM's defaults.
-	return l.command(ctx, "java", append([]string{"-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", l.classpath(), class}, args...))
+	return l.command(ctx, "java", append([]string{"-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Djava.security.krb5.conf=" + l.KerberosConfig(),
+		"-cp", l.classpath(), class}, args...))
 }
 
 func (l *Lab) spark(ctx context.Context, script string, args ...string) *exec.Cmd {

@@ -5,6 +5,8 @@ package lab_test
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"math"
 	"os"
 	"slices"
@@ -159,14 +161,48 @@ func TestFailoverBetweenRealResourceManagers(t *testing.T) {
 		ended <- err
 	}()
 	th.Until("it runs", func() bool { return th.Ask("apps").Find("state", "RUNNING") != nil })
+	// Short applications start and end before, during and after it.
+	const sleepers = 60
+	var (
+		load sync.WaitGroup
+		ids  []string
+	)
+	load.Go(func() {
+		for ; len(ids) < sleepers && t.Context().Err() == nil; time.Sleep(400 * time.Millisecond) {
+			if id, err := cluster.Sleep(t.Context(), "root.default", 1+len(ids)%5); err == nil { // none is taken while neither is active
+				ids = append(ids, id)
+			}
+		}
+	})
+	th.Until("some have ended", func() bool {
+		return len(slices.DeleteFunc(th.Ask("apps").Column("state"), func(s string) bool { return s != "FAILED" })) >= 10
+	})
 	if err := cluster.Failover(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	th.Source("resourcemanager", "ok", "active at "+cluster.SecondRM()+", fair scheduler")
-	if err := <-ended; err != nil {
-		t.Fatal(err)
+	if load.Wait(); <-ended != nil {
+		t.Fatal("the job did not survive")
 	}
 	th.App(run.AppID, "counters").Expect(t, row{"state": "FINISHED", "queue": "root.etl.daily"})
-	expectExactAllocation(t, th, cluster.SecondRM(), run.AppID)
-	th.Source("applications", "ok", "1 stored in the range, 1 measured")
+	var listed struct {
+		Apps struct{ App []struct{ ID, State string } }
+	}
+	th.Until("all have ended", func() bool {
+		body, err := lab.Get(t.Context(), cluster.SecondRM()+"/ws/v1/cluster/apps")
+		must(t, errors.Join(err, json.Unmarshal(body, &listed)))
+		stored := th.Ask("apps")
+		return !slices.ContainsFunc(listed.Apps.App, func(app struct{ ID, State string }) bool {
+			return (app.State != "FAILED" && app.State != "FINISHED") || stored.Find("app_id", app.ID)["state"] != app.State
+		})
+	})
+	all := []string{}
+	for _, app := range listed.Apps.App {
+		all = append(all, app.ID)
+	}
+	if t.Log(len(all), "applications"); len(all) <= sleepers || slices.ContainsFunc(ids, func(id string) bool { return !slices.Contains(all, id) }) {
+		t.Fatal("the ResourceManager itself lost some")
+	}
+	expectExactAllocation(t, th, cluster.SecondRM(), all...)
+	th.Source("applications", "ok", fmt.Sprint(len(all), " stored in the range, 1 measured"))
 }

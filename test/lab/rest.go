@@ -26,6 +26,11 @@ func (l *Lab) Submit(ctx context.Context, ask Ask) (string, error) {
 		filepath.Join(l.JavaHome, "bin", "java"), l.classpath(), ask.Count, cmp.Or(ask.MB, 1024), cmp.Or(ask.Vcores, 1), ask.Stuck))
 }
 
+// Sleep submits an application whose AM sleeps and fails, as it never registers. It costs no JVM.
+func (l *Lab) Sleep(ctx context.Context, queue string, seconds int) (string, error) {
+	return l.submit(ctx, Ask{Queue: queue}, "SLEEPER", fmt.Sprint("sleep ", seconds))
+}
+
 func (l *Lab) submit(ctx context.Context, ask Ask, kind, command string) (string, error) {
 	apps, as := l.RM()+"/ws/v1/cluster/apps", "?user.name="+cmp.Or(ask.User, "alice")
 	reply, err := send(ctx, http.MethodPost, apps+"/new-application"+as, "application/json", "")
