@@ -1,15 +1,20 @@
 LINT_VERSION := v2.15.0
 LINT := $(HOME)/.cache/thrum-tools/golangci-lint-$(LINT_VERSION)/golangci-lint
+NFPM_VERSION := v2.48.0
+NFPM := $(HOME)/.cache/thrum-tools/nfpm-$(NFPM_VERSION)/nfpm
+CHECKERS := $(HOME)/.cache/thrum-tools/checkers
+VERSION ?= $(shell sed -n 's/^## //p' CHANGELOG.md | head -1)
+ARCHS ?= amd64 arm64
 HADOOP ?= 3.4.3
 HADOOPS := 3.3.6 3.4.3 3.5.0
 FUZZTIME ?= 1m
+BENCH ?= .
 FRONT := dashboards/plugin
 PLUGIN := thrum-yarn-datasource
-PLUGIN_ARCHS ?= amd64 arm64
 LAB_PLANS := ReplayPredicts|PlansAreAccepted|LintCalls
 LAB := go run ./test/lab/cmd/lab
 
-.PHONY: build plugin frontend check lint test test-browser test-timescale lab-up lab-jobs lab-down lab-test-short lab-test lab-advice lab-plans bench-logs fixtures crash fuzz bench
+.PHONY: build dist test-install faults soak plugin frontend check lint test test-browser test-timescale lab-up lab-jobs lab-down lab-test-short lab-test lab-advice lab-plans bench-logs fixtures fuzz bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/thrum ./cmd/thrum
@@ -24,9 +29,23 @@ frontend: $(FRONT)/node_modules
 plugin: frontend
 	rm -rf bin/$(PLUGIN) bin/$(PLUGIN).zip
 	mkdir -p bin && cp -r $(FRONT)/dist bin/$(PLUGIN)
-	for arch in $(PLUGIN_ARCHS); do CGO_ENABLED=0 GOOS=linux GOARCH=$$arch go build -ldflags '-s -w' \
+	for arch in $(ARCHS); do CGO_ENABLED=0 GOOS=linux GOARCH=$$arch go build -ldflags '-s -w' \
 		-o bin/$(PLUGIN)/gpx_thrum_linux_$$arch ./cmd/thrum-datasource || exit; done
 	cd bin && zip -qr $(PLUGIN).zip $(PLUGIN)
+
+$(NFPM):
+	GOBIN=$(dir $@) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
+
+dist: $(NFPM)
+	deploy/package/dist.sh $(VERSION) $(NFPM) $(ARCHS)
+
+# Debian's Prometheus is only unpacked, as installing it would start a server.
+$(CHECKERS):
+	micromamba create -y -q -p $@ -c conda-forge docker-compose
+	cd $@ && apt-get download -qq prometheus && dpkg-deb -x prometheus_*.deb debian && cp debian/usr/bin/promtool bin
+
+test-install: dist $(CHECKERS)
+	test/install.sh $(CHECKERS)/bin
 
 # What CI runs.
 check: lint test test-browser test-timescale lab-test-short
@@ -51,6 +70,7 @@ test-browser: frontend
 
 test-timescale:
 	test/timescale.sh go test -count=1 ./store
+	test/timescale.sh go test -count=1 -run Backup ./test/e2e
 
 lab-up:
 	$(LAB) -hadoop $(HADOOP) up
@@ -62,7 +82,7 @@ lab-down:
 	$(LAB) down
 
 lab-test-short:
-	HADOOP=$(HADOOP) go test -tags lab -count=1 -v -timeout 20m -run Twins ./test/lab
+	HADOOP=$(HADOOP) go test -tags lab -count=1 -v -timeout 20m -run 'Twins|Kerberos' ./test/lab
 
 lab-test:
 	for version in $(HADOOPS); do HADOOP=$$version go test -tags lab -count=1 -v -timeout 40m -skip 'AdviceIsSafe|$(LAB_PLANS)' ./test/lab || exit; done
@@ -81,14 +101,17 @@ fixtures:
 		$(LAB) -hadoop $$version -scheduler $$scheduler record test/fixtures || exit; done; done
 	$(LAB) -tez record test/fixtures
 
-crash:
-	THRUM_TEST_KILLS=200 THRUM_TEST_SEED=$$(date +%s) go test -count=1 -v -timeout 30m -run Killing ./test/e2e
+faults:
+	THRUM_TEST_FAULTS=220 THRUM_TEST_KILLS=200 THRUM_TEST_SEED=$$(date +%s) go test -count=1 -v -timeout 60m -run 'Faults|Killing' ./test/e2e
+
+soak:
+	THRUM_TEST_SOAK=30m go test -count=1 -v -timeout 40m -run Soak ./test/e2e
 
 fuzz:
 	for package in $$(go list ./...); do for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
 		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) $$package || exit; done; done
 
+# The database gets a quarter of a 16 GB machine, as it would in production.
 bench:
-	go test -run '^$$' -bench 'Backlog|Idle|Lookups|Simulate|Demo|Plan|Reports' -benchtime 1x -timeout 30m ./test/bench
-	go test -run '^$$' -bench Questions -benchtime 20x -timeout 30m ./test/bench
-	go test -run '^$$' -bench . -cpu 1 ./collector/spark
+	THRUM_TIMESCALE_OPTIONS='-c shared_buffers=4GB -c effective_cache_size=12GB -c maintenance_work_mem=2GB -c max_wal_size=8GB -c random_page_cost=1.1' \
+		test/timescale.sh go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 3h ./test/bench

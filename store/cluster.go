@@ -67,7 +67,7 @@ func (s *Store) DropSimulated(ctx context.Context) error {
 		if err := refuseOther(ctx, tx, true); err != nil {
 			return err
 		}
-		tables := "clusters, queue_settings, apps, app_marks, app_facts, app_groups, app_containers, app_waits, job_spans, stale_hours, river_job"
+		tables := "clusters, queue_settings, apps, app_marks, app_facts, app_settings, app_groups, app_containers, app_waits, job_spans, stale_hours, river_job"
 		for _, table := range timeTables {
 			tables += ", " + table.name
 		}

@@ -70,7 +70,8 @@ func (s *Store) Expire(ctx context.Context, keep Retention, now time.Time) error
 			return fmt.Errorf("expire %s: %w", table.name, err)
 		}
 	}
-	if _, err := s.pool.Exec(ctx, `WITH jobs AS (DELETE FROM job_spans WHERE at < $1), backfills AS (DELETE FROM backfills WHERE asked_at < $2)
+	if _, err := s.pool.Exec(ctx, `WITH jobs AS (DELETE FROM job_spans WHERE at < $1), backfills AS (DELETE FROM backfills WHERE asked_at < $2),
+			settings AS (DELETE FROM app_settings WHERE used_at < $1::timestamptz - interval '31 days')
 		DELETE FROM leases AS l WHERE term < (SELECT max(term) FROM leases WHERE cluster_id = l.cluster_id AND covers_from < $2)`, appsFrom, samplesFrom); err != nil {
 		return fmt.Errorf("expire the jobs' sums: %w", err)
 	}

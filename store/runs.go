@@ -52,7 +52,7 @@ func (c *Cluster) loadRuns(ctx context.Context, db querier, sql string, args ...
 			sampled = append(sampled, run.key)
 		}
 	}
-	facts, factsErr := rowsOf(ctx, db, factsColumns, "app_facts", "app_key", recorded)
+	facts, factsErr := rowsOf(ctx, db, factsWithSettings, "app_facts", "app_key", recorded)
 	groups, groupsErr := rowsOf(ctx, db, groupColumns, "app_groups", "attempt, name", recorded)
 	stages, stagesErr := rowsOf(ctx, db, stageColumns, "app_stages", "attempt, run_ms DESC, stage_id, stage_attempt", staged)
 	sets, setsErr := rowsOf(ctx, db, containerColumns, "app_containers", "attempt, am, limit_mb", sampled)

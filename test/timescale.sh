@@ -29,7 +29,7 @@ postgres() {
 rm -rf "${root:?}$data"
 postgres initdb -A trust -E UTF8 --locale=C
 postgres pg_ctl -w -l "$data/log" start -o "-p $port -h 127.0.0.1 -k '' -c shared_preload_libraries=timescaledb \
-	-c timescaledb.max_background_workers=0 -c timescaledb.telemetry_level=off"
+	-c timescaledb.max_background_workers=0 -c timescaledb.telemetry_level=off ${THRUM_TIMESCALE_OPTIONS:-}"
 trap 'postgres pg_ctl -m fast stop; rm -rf "${root:?}$data"' EXIT
 THRUM_TEST_DATABASE="postgres://postgres@127.0.0.1:$port/postgres" THRUM_TEST_TIMESCALE=1 \
 	THRUM_TEST_PG_DUMP="chroot $root /usr/lib/postgresql/17/bin/pg_dump" "$@"

@@ -89,8 +89,15 @@ CREATE TABLE app_facts (
     partial               boolean NOT NULL,
     strict_cpu            boolean NOT NULL,
     uses_sql              boolean NOT NULL,
-    version               text NOT NULL,
-    settings              jsonb
+    settings_id           uuid,
+    version               text NOT NULL
+);
+
+-- A job's runs mostly have the same settings, which are longer than all else that is stored of a run.
+CREATE TABLE app_settings (
+    id       uuid PRIMARY KEY, -- a hash of them
+    used_at  timestamptz NOT NULL, -- no application that has them ends over 30 days later
+    settings jsonb NOT NULL
 );
 
 -- What the NodeManagers have measured so far of an attempt's containers of one size.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -61,7 +63,7 @@ func collect(b *testing.B, apps []fake.App) (*harness.Thrum, time.Duration) {
 }
 
 func BenchmarkBacklog(b *testing.B) {
-	for _, count := range []int{10_000, 100_000, 400_000} {
+	for _, count := range []int{10_000, 100_000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			apps := workload(count, 7*24*time.Hour)
 			var total time.Duration
@@ -101,25 +103,8 @@ func BenchmarkIdleMemory(b *testing.B) {
 	}
 }
 
-// BenchmarkLookups is from a started service to 2,000 measured applications, ten runs to a job,
-// with servers that answer at once.
-func BenchmarkLookups(b *testing.B) {
-	const count = 2000
-	rm, jobs, spark := fake.StartRM(b), fake.StartJobHistory(b), fake.StartSparkHistory(b)
-	for i, app := range workload(count, 24*time.Hour) {
-		app.User, app.Queue, app.Name = "alice", "root.default", fmt.Sprint("job ", i%(count/10))
-		jobs.Put(app.ID, fake.Job{Maps: 10, Seconds: 60, ContainerMB: 4096, PeakMB: int64(300 + i%700)})
-		spark.Put(app.ID, fake.SparkRun{Start: time.UnixMilli(app.Launched), Seconds: 60, Executors: []fake.Executor{{TaskSeconds: 60, HeapMB: int64(300 + i%700)}}})
-		rm.Put(app)
-	}
-	var total time.Duration
-	for b.Loop() {
-		th := suite.Serve(b, "--rm", rm.URL, "--poll", "15m", "--mr-history", jobs.URL, "--spark-history", spark.URL)
-		start := time.Now()
-		th.Until("all are measured", func() bool { return th.Ask("apps?limit=1").Totals.Number("measured_apps") == count })
-		total += time.Since(start)
-		th.Stop()
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(count*b.N)/total.Seconds(), "apps/s")
+func writeConfig(b *testing.B, text string) string {
+	path := filepath.Join(b.TempDir(), "thrum.yml")
+	must(b, os.WriteFile(path, []byte(text), 0o600))
+	return path
 }

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"math"
 	"math/rand/v2"
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -23,7 +22,7 @@ import (
 // usualSettings has 50 equal leaves under 10 parents, of which every fifth keeps Hadoop's user limit.
 func usualSettings() map[model.QueueKey]model.QueueSettings {
 	settings := map[model.QueueKey]model.QueueSettings{{Path: "root"}: {Mode: "percentage"}}
-	for i := range historyLeaves {
+	for i := range usual.leaves {
 		parent := fmt.Sprint("root.p", i%10)
 		settings[model.QueueKey{Path: parent}] = model.QueueSettings{Mode: "percentage", CapacityPercent: new(10.0)}
 		settings[model.QueueKey{Path: fmt.Sprint(parent, ".q", i/10)}] = model.QueueSettings{Leaf: true, Mode: "percentage", CapacityPercent: new(20.0),
@@ -34,7 +33,7 @@ func usualSettings() map[model.QueueKey]model.QueueSettings {
 
 // usualJob is one of 20,000 a day. A third start within two hours of midnight, and the queues are far from equally busy.
 func usualJob(random *rand.Rand, midnight time.Time, i int) *scheduler.Job {
-	leaf := int(historyLeaves * random.Float64() * random.Float64())
+	leaf := int(float64(usual.leaves) * random.Float64() * random.Float64())
 	tasks := func(count float64) []scheduler.Tasks {
 		return []scheduler.Tasks{{Count: 1 + int64(count*math.Exp(random.NormFloat64())), Size: scheduler.Resource{MB: 1024 << random.IntN(4)}, Duration: int64(300_000 * math.Exp(0.8*random.NormFloat64()))}}
 	}
@@ -50,7 +49,7 @@ func storeUsualWeeks(b *testing.B, cluster *store.Cluster) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	replay, end := scheduler.NewReplay(tree, scheduler.Nodes{Count: historyNodes, Size: scheduler.Resource{MB: nodeMB}}), time.Now().Truncate(24*time.Hour)
+	replay, end := scheduler.NewReplay(tree, scheduler.Nodes{Count: usual.nodes, Size: scheduler.Resource{MB: nodeMB}}), time.Now().Truncate(24*time.Hour)
 	type followed struct {
 		*scheduler.App
 		number int
@@ -71,7 +70,7 @@ func storeUsualWeeks(b *testing.B, cluster *store.Cluster) {
 			running = append(running, upcoming[0])
 		}
 		batch := model.Batch{At: at, Poll: &model.Poll{Covers: step, Info: model.ClusterInfo{Scheduler: "capacity"},
-			Partitions: []model.PartitionSample{{Nodes: historyNodes, TotalMB: historyNodes * nodeMB}}}}
+			Partitions: []model.PartitionSample{{Nodes: int64(usual.nodes), TotalMB: int64(usual.nodes) * nodeMB}}}}
 		batch.Poll.LiveApps.Extent = model.Changes
 		running = slices.DeleteFunc(running, func(f *followed) bool {
 			now, ended := [3]int64{f.Used.MB, f.Pending().MB, f.Containers}, f.Finished != scheduler.Never
@@ -104,7 +103,7 @@ func storeUsualWeeks(b *testing.B, cluster *store.Cluster) {
 
 // BenchmarkPlan times the whole command, through the server, on four weeks of the usual tier.
 func BenchmarkPlan(b *testing.B) {
-	dsn, rm := suite.Database.DSN(b), fake.StartRM(b)
+	dsn := suite.Database.DSN(b)
 	db, err := store.Open(b.Context(), dsn, slog.Default())
 	if err != nil {
 		b.Fatal(err)
@@ -118,8 +117,7 @@ func BenchmarkPlan(b *testing.B) {
 	for _, sql := range []string{"TRUNCATE river_job, stale_hours", "VACUUM ANALYZE"} { // a server would long have worked these off
 		storetest.Query[string](b, dsn, sql)
 	}
-	rm.SetFault(fake.Reply(http.StatusServiceUnavailable, ""))
-	th := suite.ServeOn(b, dsn, "--rm", rm.URL, "--poll", "15m")
+	th := serveQuietly(b, dsn)
 	b.Run("plan", func(b *testing.B) {
 		var planned harness.Answer
 		for b.Loop() {

@@ -1,98 +1,176 @@
 package bench_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/grafana/grafana-plugin-sdk-go/backend"
 
 	"thrum/store/storetest"
+	"thrum/test/fake"
 	"thrum/test/grafana"
 	"thrum/test/harness"
 )
 
-// measure has nine in ten count as measured. Most of these could give something back.
-func measure(b *testing.B, th *harness.Thrum) {
-	storetest.Query[string](b, th.DSN, `UPDATE apps SET measured_mb_seconds = allocated_mb_seconds, used_mb_seconds = allocated_mb_seconds / 4,
-		reclaimable_mb_seconds = allocated_mb_seconds * (1 + length(job_key) % 7) / 10, requested_mb = 4096, peak_mb = 1024 WHERE key % 10 > 0`)
-	addEvidence(b, th.DSN)
-}
-
-func settle(b *testing.B, th *harness.Thrum) {
-	for range 5 { // each wait has its own limit
+// p95 runs a step once to warm the caches, and then 20 times, or for two seconds if that comes first.
+func p95(b *testing.B, step func()) float64 {
+	step()
+	var times []time.Duration
+	for end := time.Now().Add(2 * time.Second); len(times) < 20 && (len(times) == 0 || time.Now().Before(end)); {
 		start := time.Now()
-		th.Until("the past hours are rolled up", func() bool {
-			time.Sleep(time.Second)
-			return time.Since(start) > time.Minute || storetest.Query[int](b, th.DSN, "SELECT count(*) FROM stale_hours WHERE at < now() - interval '1 hour'")[0] == 0
-		})
+		step()
+		times = append(times, time.Since(start))
 	}
-	storetest.Query[string](b, th.DSN, "VACUUM ANALYZE")
+	slices.Sort(times)
+	ms := times[(len(times)*95+99)/100-1].Seconds() * 1000
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(ms, "p95-ms")
+	return ms
 }
 
-// BenchmarkQuestions asks about 30 days of 20,000 applications each, once they are rolled up.
-func BenchmarkQuestions(b *testing.B) {
-	const apps, over = 600_000, 30 * 24 * time.Hour
-	th, _ := collect(b, workload(apps, over))
-	measure(b, th)
-	addHistory(b, th.DSN, apps, over)
-	settle(b, th)
-	timePages(b, th)
-	for _, question := range []string{"apps?", "apps?user=user7&", "apps?sort=allocation&", "apps?group=user&", "summary?", "queues?", "queue-series?", "capacity-series?",
-		"contention?", "episodes?", "waiting?", "am-share?", "nodes?", "chargeback?", "status?"} {
-		for _, from := range []string{"from=7d", "from=30d"} {
-			b.Run("api/"+question+from, func(b *testing.B) {
-				for b.Loop() {
-					if status, body := th.Get("/api/v1/"+question+from, ""); status != http.StatusOK || strings.Contains(string(body), `"rows":[]`) {
-						b.Fatal(string(body))
-					}
-				}
-			})
+func timeGet(b *testing.B, th *harness.Thrum, path string) float64 {
+	return p95(b, func() {
+		if status, body := th.Get(path, ""); status != http.StatusOK {
+			b.Fatal(string(body))
+		}
+	})
+}
+
+// serveQuietly leaves the history as it is: its ResourceManager is down.
+func serveQuietly(b *testing.B, dsn string) *harness.Thrum {
+	rm := fake.StartRM(b)
+	rm.SetFault(fake.Reply(http.StatusServiceUnavailable, ""))
+	return suite.ServeOn(b, dsn, "--rm", rm.URL, "--poll", "15m")
+}
+
+func BenchmarkUsualTier(b *testing.B) { usual.timeAll(b, "1d", "7d", "30d", "397d") }
+func BenchmarkLargeTier(b *testing.B) { large.timeAll(b, "7d", "30d") }
+
+func (t tier) timeAll(b *testing.B, ranges ...string) {
+	dsn := t.load(b)
+	th := serveQuietly(b, dsn)
+	b.Run("disk", func(b *testing.B) {
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(storetest.Query[float64](b, dsn, "SELECT pg_database_size(current_database()) / 1e9::float8")[0], "GB")
+	})
+	app := "id=" + th.Ask("jobs?limit=1").Rows[0].Text("last_app_id")
+	for _, page := range []string{"", "jobs", "apps", "apps?sort=allocation", "apps?search=load-7", "users", "user?owner=user7", "idle", "app?" + app, "job?" + app,
+		"compare?" + app + "&" + app, "queues", "queue?queue=root.p7.q7", "contention", "holders", "waiting", "nodes", "chargeback", "plans", "outcome", "stagger",
+		"am-share", "audit", "reports", "report", "rules", "status"} {
+		b.Run("page/"+page, func(b *testing.B) { timeGet(b, th, "/"+page) })
+	}
+	questions := []string{"apps?user=user7&", "apps?queue=root.p7&", "apps?sort=allocation&", "apps?sort=unused-cpu&", "apps?group=user&", "apps?search=load-7&"}
+	for _, name := range th.Questions() {
+		questions = append(questions, name+"?"+map[string]string{"app": app + "&", "job": app + "&", "names": "of=user&"}[name])
+	}
+	for _, question := range questions {
+		for _, from := range ranges {
+			b.Run("api/"+question+"from="+from, func(b *testing.B) { timeGet(b, th, "/api/v1/"+question+"from="+from) })
 		}
 	}
+	t.timeAgainstSQL(b, th)
 	b.Run("cli/apps", func(b *testing.B) {
-		for b.Loop() {
+		p95(b, func() {
 			if result := suite.Exec(b, "apps", "--server", th.URL); result.Exit != 0 {
 				b.Fatal(result.Stderr)
 			}
-		}
+		})
 	})
-	plugin := grafana.Start(b, th.URL)
 	for _, d := range grafana.Dashboards(b, "default") {
 		for _, days := range []time.Duration{1, 7, 30} {
-			b.Run(fmt.Sprintf("dashboard/%s-%dd", d.UID, days), func(b *testing.B) { timeDashboard(b, th, plugin, d, days*24*time.Hour) })
+			b.Run(fmt.Sprintf("dashboard/%s-%dd", d.UID, days), func(b *testing.B) { timeDashboard(b, th, d, days*24*time.Hour) })
 		}
+	}
+	th.Stop()
+	if t == usual {
+		b.Run("readers", func(b *testing.B) { timeReaders(b, dsn) })
 	}
 }
 
-// timeDashboard sends all of its queries at once, in turn through the plugin and straight to the API.
-func timeDashboard(b *testing.B, th *harness.Thrum, plugin *grafana.Plugin, d grafana.Dashboard, over time.Duration) {
-	together := func(each func(int)) time.Duration {
+// timeAgainstSQL sets the widest range beside the plainest query that gives the like from raw rows.
+func (t tier) timeAgainstSQL(b *testing.B, th *harness.Thrum) {
+	raw := fmt.Sprintf(" FROM apps WHERE ends_at > now() - interval '%d days' ", t.days)
+	for question, sql := range map[string]string{
+		"apps?group=user": "SELECT user_name" + raw + "GROUP BY 1 ORDER BY sum(reclaimable_mb_seconds) DESC, sum(allocated_mb_seconds), count(*) LIMIT 100",
+		"jobs?":           "SELECT job_key" + raw + "AND job_key <> app_id GROUP BY 1 ORDER BY sum(reclaimable_mb_seconds) DESC, sum(allocated_mb_seconds), count(*) LIMIT 100",
+		"status?":         "SELECT evidence_reason" + raw + "GROUP BY 1 ORDER BY count(*), count(measured_mb_seconds)",
+		"queues?": fmt.Sprintf(`SELECT queue_id::text FROM queue_samples WHERE at > now() - interval '%d days' GROUP BY queue_id
+			ORDER BY avg(allocated_mb), percentile_disc(0.95) WITHIN GROUP (ORDER BY allocated_mb)`, t.sampleDays),
+	} {
+		b.Run("against-sql/"+question, func(b *testing.B) {
+			plain := p95(b, func() { storetest.Query[string](b, th.DSN, sql) })
+			days := map[bool]int{false: t.days, true: t.sampleDays}[question == "queues?"]
+			b.ReportMetric(plain/timeGet(b, th, fmt.Sprintf("/api/v1/%s&from=%dd", question, days)), "times-faster")
+			b.ReportMetric(plain, "sql-ms")
+		})
+	}
+}
+
+// timeDashboard sends all of its queries at once, through the plugin.
+func timeDashboard(b *testing.B, th *harness.Thrum, d grafana.Dashboard, over time.Duration) {
+	plugin := grafana.Start(b, th.URL)
+	p95(b, func() {
 		var all sync.WaitGroup
-		start := time.Now()
-		for i := range d.Uses {
-			all.Go(func() { each(i) })
+		during := backend.TimeRange{From: time.Now().Add(-over), To: time.Now()}
+		for _, use := range d.Uses {
+			all.Go(func() {
+				if response := plugin.Query(nil, use.Query(d.Start, during)).Responses["A"]; response.Error != nil {
+					b.Error(response.Error)
+				}
+			})
 		}
 		all.Wait()
-		return time.Since(start)
+	})
+}
+
+// timeReaders has 50 people load pages without a pause for 30 s, while a cluster is polled 15 times as often as the default.
+func timeReaders(b *testing.B, dsn string) {
+	const poll = 2 * time.Second
+	rm := fake.StartRM(b)
+	for i := range usual.running {
+		rm.Put(fake.Finished(i, "YARN-SERVICE", time.Now(), 1e6).Running())
 	}
-	var through, straight time.Duration
-	paths := make([]string, len(d.Uses))
-	for b.Loop() {
-		during := backend.TimeRange{From: time.Now().Add(-over), To: time.Now()}
-		through += together(func(i int) {
-			if response := plugin.Query(nil, d.Uses[i].Query(d.Start, during)).Responses["A"]; response.Error != nil {
-				b.Error(response.Error)
-			} else {
-				paths[i] = response.Frames[0].Meta.ExecutedQueryString
+	th := suite.ServeOn(b, dsn, "--rm", rm.URL, "--poll", poll.String(), "--cluster", "live")
+	th.Source("resourcemanager", "ok", "")
+	var (
+		readers       sync.WaitGroup
+		pages, failed atomic.Int64
+	)
+	started, paths := time.Now(), strings.Fields("/ /jobs /apps /users /queues /contention /waiting /nodes /chargeback /status")
+	for reader := range 50 {
+		readers.Go(func() {
+			for n := reader; time.Since(started) < 30*time.Second; n++ {
+				status, _ := th.Get(paths[n%len(paths)]+"?cluster=default", "")
+				pages.Add(1)
+				failed.Add(map[bool]int64{true: 1}[status != http.StatusOK])
 			}
 		})
-		straight += together(func(i int) { th.Get(paths[i], "") })
 	}
+	readers.Wait()
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(through.Seconds()*1000/float64(b.N), "ms")
-	b.ReportMetric(100*(through.Seconds()/straight.Seconds()-1), "%-added")
+	b.ReportMetric(float64(pages.Load())/time.Since(started).Seconds(), "pages/s")
+	b.ReportMetric(float64(failed.Load()), "errors")
+	b.ReportMetric(storetest.Query[float64](b, dsn, `SELECT max(date_part('epoch', since)) FROM (SELECT at - lag(at) OVER (ORDER BY at) AS since
+		FROM (SELECT at FROM polls WHERE cluster_id <> 1 AND at > $1 UNION ALL VALUES ($1), (now())) AS times) AS pauses`, started)[0]/poll.Seconds(), "polls-longest-pause")
+}
+
+// BenchmarkReports builds and words the reports of 1,000 users, from two weeks of 20,000 applications a day.
+func BenchmarkReports(b *testing.B) {
+	t := usual
+	t.name, t.users, t.days, t.sampleDays = "reports", 1000, 14, 14
+	dsn := t.load(b)
+	th := suite.ServeOn(b, dsn, "--rm", fake.StartRM(b).URL, "--poll", "15m", "--config", writeConfig(b, "reports: {least_gib_hours: 1}"))
+	for b.Loop() {
+		var letters []struct{ Subject string }
+		if _, body := th.Get("/api/v1/letters?all=yes", ""); json.Unmarshal(body, &letters) != nil || len(letters) < 1000 {
+			b.Fatalf("%d reports: %.200s", len(letters), body)
+		}
+	}
 }

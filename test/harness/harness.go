@@ -279,5 +279,27 @@ func (th *Thrum) MemoryMiB(field string) float64 {
 	return kib / 1024
 }
 
+// CPUSeconds is what it has used so far.
+func (th *Thrum) CPUSeconds() float64 {
+	th.t.Helper()
+	seconds, err := CPUSeconds(th.PID())
+	if err != nil {
+		th.t.Skip("no /proc")
+	}
+	return seconds
+}
+
+// CPUSeconds is what a process has used so far.
+func CPUSeconds(pid int) (float64, error) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	if err != nil {
+		return 0, err
+	}
+	fields := strings.Fields(string(stat))
+	user, _ := strconv.Atoi(fields[13])
+	system, _ := strconv.Atoi(fields[14])
+	return float64(user+system) / 100, nil
+}
+
 // PID is its process id.
 func (th *Thrum) PID() int { return th.cmd.Process.Pid }

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -19,6 +20,8 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"thrum/store/storetest"
+	"thrum/test/fake"
 	"thrum/test/fixtures"
 	"thrum/test/harness"
 	"thrum/test/lab"
@@ -61,10 +64,33 @@ func analyze(b *testing.B, path string, stdin io.Reader) (c cost, tasks float64)
 
 func cpuOf(b *testing.B, pid int) time.Duration {
 	b.Helper()
-	fields := strings.Fields(string(fixtures.Read(b, fmt.Sprintf("/proc/%d/stat", pid))))
-	user, _ := strconv.Atoi(fields[13])
-	system, _ := strconv.Atoi(fields[14])
-	return time.Duration(user+system) * 10 * time.Millisecond
+	seconds, err := harness.CPUSeconds(pid)
+	if err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(seconds * float64(time.Second))
+}
+
+// throughServe gives serve's CPU seconds for one log, as a mean of 20: to download its zip, read it and store the result.
+func throughServe(b *testing.B, path string) float64 {
+	const count = 20
+	rm, history := fake.StartRM(b), fake.StartSparkHistory(b)
+	history.PutFiles("all", map[string][]byte{filepath.Base(path): fixtures.Read(b, path)})
+	history.SetFault(fake.On("/logs", func(_ http.ResponseWriter, r *http.Request) bool {
+		r.URL.Path = "/api/v1/applications/all/logs"
+		return false
+	}))
+	th := suite.Serve(b, "--rm", rm.URL, "--spark-history", history.URL, "--poll", "2s")
+	defer th.Stop()
+	th.Source("resourcemanager", "ok", "")
+	before := th.CPUSeconds()
+	for i := range count {
+		rm.Put(fake.Finished(i, "SPARK", time.Now(), 1e9))
+	}
+	th.Until("all are read", func() bool {
+		return storetest.Query[int](b, th.DSN, "SELECT count(*) FROM apps WHERE evidence = 'engine'")[0] == count
+	})
+	return (th.CPUSeconds() - before) / count
 }
 
 // BenchmarkAgainstTheHistoryServer has both read the same files in turn. Each is a copy under a new
@@ -114,10 +140,12 @@ func BenchmarkAgainstTheHistoryServer(b *testing.B) {
 					server, ours, peakMiB = append(server, replay), append(ours, own.cpu), max(peakMiB, own.peakMiB)
 				}
 			}
+			served := throughServe(b, filepath.Join(cluster.SparkLogs(), id(log, packing, 0)+suffix))
 			slices.Sort(server)
 			slices.Sort(ours)
 			middle := len(ours) / 2
-			fmt.Printf("%-38s server %5.2f s, thrum %5.3f s and %2.0f MiB: 1/%.0f\n", name+suffix, server[middle].Seconds(), ours[middle].Seconds(), peakMiB, float64(server[middle])/float64(ours[middle]))
+			fmt.Printf("%-38s server %5.2f s, thrum %5.3f s and %2.0f MiB: 1/%.0f; through serve %5.3f s: 1/%.0f\n", name+suffix, server[middle].Seconds(),
+				ours[middle].Seconds(), peakMiB, float64(server[middle])/float64(ours[middle]), served, server[middle].Seconds()/served)
 		}
 	}
 }
