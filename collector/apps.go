@@ -3,6 +3,7 @@ package collector
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"thrum/analyzer/waste"
@@ -29,6 +30,8 @@ func (p *poll) readApps(ctx context.Context) map[model.AppKey]model.AppSample {
 		missing[id] = true
 	}
 	samples, partitions := map[model.AppKey]model.AppSample{}, map[string][]string{}
+	p.placing = make(map[string]placement, len(p.placed))
+	defer func() { p.placed = p.placing }()
 	ahead := pipeline{commit: p.commit}
 	add := func(sighting yarn.Sighting) error {
 		app := p.describe(sighting.App)
@@ -78,7 +81,23 @@ func (p *poll) describe(app model.App) model.App {
 	if app.Hidden {
 		p.counts.hidden++
 	}
-	return place(app, p.paths.resolve, p.cluster.Owners)
+	// Finding a job's key costs more than decoding the record did.
+	last, known := p.placed[app.ID]
+	if app.Queue = p.paths.resolve(app.Queue); known && last.name == app.Name && last.queue == app.Queue && last.user == app.User && slices.Equal(last.tags, app.Tags) {
+		app.Owner, app.JobKey = last.owner, last.jobKey
+	} else {
+		app = place(app, p.paths.resolve, p.cluster.Owners)
+	}
+	if !app.Ended() {
+		p.placing[app.ID] = placement{app.Name, app.User, app.Queue, app.Owner, app.JobKey, app.Tags}
+	}
+	return app
+}
+
+// placement is an unfinished application's owner and job, with what they follow from.
+type placement struct {
+	name, user, queue, owner, jobKey string
+	tags                             []string
 }
 
 func place(app model.App, fullPath func(queue string) string, owners waste.Owners) model.App {

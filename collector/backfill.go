@@ -45,10 +45,15 @@ func wantedBackfill(poll *model.Poll, before model.Progress, at time.Time) *mode
 // backfill stores what the history servers list, newest first. Their lookups then estimate each allocation.
 func (p *poller) backfill(ctx context.Context, b *store.Backfill, progress func()) error {
 	var listing []*server
+	b.Detail = "Finding the history servers"
+	progress()
 	for _, h := range p.histories {
-		list, settled := h.list()
-		if !settled {
-			return errors.New("the ResourceManager has not answered to name its history servers")
+		if h.engine == model.Tez { // the Timeline Server cannot list applications by their ends
+			continue
+		}
+		list, err := h.await(ctx)
+		if err != nil {
+			return fmt.Errorf("the ResourceManager has not answered to name its history servers: %w", err)
 		}
 		listing = append(listing, slices.DeleteFunc(list, func(s *server) bool { _, lists := s.source.(lister); return !lists })...)
 	}
@@ -101,10 +106,16 @@ func (p *poller) fill(ctx context.Context, s *server, b *store.Backfill, from, t
 			}
 		}
 		if b.Listed++; ours[epoch] || b.AnyID {
-			apps = append(apps, place(app, paths.Resolve, p.reader.cluster.Owners))
+			apps = append(apps, app)
 		} else {
 			b.Strangers++
 		}
+	}
+	if apps, err = p.cluster.WithoutEnded(ctx, apps); err != nil {
+		return err
+	}
+	for i, app := range apps {
+		apps[i] = place(app, paths.Resolve, p.reader.cluster.Owners)
 	}
 	for chunk := range slices.Chunk(apps, chunkApps) {
 		if err := p.cluster.Commit(ctx, model.Batch{At: time.Now(), Apps: chunk}); err != nil {

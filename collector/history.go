@@ -90,16 +90,18 @@ func (h *history) check(ctx context.Context) error {
 }
 
 func (h *history) look(ctx context.Context, app *store.App, waited time.Duration) (again time.Duration, err error) {
-	list, settled := h.list()
+	list, _ := h.list()
+	if len(list) == 0 {
+		if list, err = h.await(ctx); err != nil {
+			return soonestRetry, nil //nolint:nilerr // the wait is no failed attempt
+		}
+	}
 	age, rounding := time.Since(app.Ends), h.rounding()
 	again = min(max(waited, soonestRetry), latestRetry) // so each wait doubles the last
 	giveUp := func(reason model.Reason) (time.Duration, error) {
 		return 0, h.cluster.SaveFacts(ctx, app.ID, model.Facts{Reason: reason})
 	}
 	if len(list) == 0 {
-		if !settled {
-			return again, nil
-		}
 		return giveUp(model.ReasonNoServer)
 	}
 

@@ -2,7 +2,6 @@ package collector
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -11,19 +10,20 @@ import (
 )
 
 // resume finds where the poll starts from: in the database, or while that is down or behind the
-// spool, in what this process remembers. It reports whether there is such a point.
-func (p *poller) resume() (known bool, err error) {
-	waiting, _, err := p.spool.Size()
-	if p.spooling = waiting > 0; p.spooling {
-		return p.progress != nil, err
+// spool, in what this process remembers.
+func (p *poller) resume() error {
+	waiting, _, _ := p.spool.Size() // adding to it tells of a fault
+	if p.spooling = waiting > 0; p.spooling && p.progress != nil {
+		return nil
 	}
-	stored, dbErr := p.cluster.Progress(p.me.online(), time.Now())
-	if p.spooling = dbErr != nil; !p.spooling {
+	stored, err := p.cluster.Progress(p.me.online(), time.Now())
+	if err == nil {
 		p.progress = &stored
 	} else if p.progress == nil {
-		err = errors.Join(err, dbErr)
+		return err
 	}
-	return p.progress != nil, err
+	p.spooling = p.spooling || err != nil
+	return nil
 }
 
 // keep commits a batch, or spools it. Once one is spooled the next are too, so that they stay in order.
@@ -50,7 +50,7 @@ func (p *poller) keep(ctx context.Context, batch *model.Batch) (err error) {
 
 // drain stores what was spooled, whoever polls now.
 func (p *poller) drain(ctx context.Context) error {
-	stored, err := p.spool.Drain(func(batch *model.Batch) error { return p.cluster.Commit(ctx, *batch) }, store.Refused)
+	stored, err := p.spool.Drain(func(batches ...model.Batch) error { return p.cluster.Commit(ctx, batches...) }, store.Refused)
 	if stored > 0 {
 		p.log.Info("stored spooled polls", "batches", stored)
 	}

@@ -9,7 +9,8 @@ import (
 // It reports whether a term has begun. With no answer from the database, things stay as they were.
 func (p *poller) keepLease(ctx context.Context) (began bool, err error) {
 	lease, err := p.cluster.Lease(ctx)
-	if err == nil && !lease.Alive && lease.Seat != p.me.Seat && p.me.mayTakeOver() {
+	// After a restart the lease is still our seat's, but the term is not ours.
+	if ours := lease.Seat == p.me.Seat; err == nil && ((ours && lease.Term != p.term.Load()) || (!ours && !lease.Alive && p.me.mayTakeOver())) {
 		now := time.Now()
 		lease, err = p.cluster.TakeOver(ctx, p.me.Seat, now.Add(-longestCover*p.interval), now.Add(-p.interval), now)
 	}

@@ -72,7 +72,7 @@ func (p *poller) poll(ctx context.Context) error {
 		p.skip--
 		return nil
 	}
-	if known, err := p.resume(); !known {
+	if err := p.resume(); err != nil {
 		return err
 	}
 	var commitErr error

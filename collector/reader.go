@@ -32,6 +32,7 @@ type reader struct {
 	active, identity  string
 	configurationRead time.Time
 	rmStarted         int64
+	garbled           int // replies for the configuration, since the last that counted
 	hiddenPolls       int // in a row that listed fewer applications than are running
 	memory
 }
@@ -43,6 +44,7 @@ type memory struct {
 	apps             series[model.AppKey, model.AppSample]
 	nodesRead, swept time.Time
 	waiting          map[string]bool
+	placed, placing  map[string]placement // by the last poll, and by this one
 }
 
 func newReader(cluster Cluster, interval time.Duration) *reader {
@@ -206,8 +208,12 @@ func (p *poll) explainWaits(queues *yarn.Scheduler, apps map[model.AppKey]model.
 
 func (p *poll) readConfiguration(ctx context.Context) {
 	configuration, err := p.rm.Configuration(ctx)
-	lasting := err == nil || errors.Is(err, hadoop.ErrNotFound) || errors.Is(err, hadoop.ErrDenied) || errors.Is(err, hadoop.ErrMalformed)
-	if lasting {
+	const passingGarbage = 3
+	if errors.Is(err, hadoop.ErrMalformed) {
+		p.garbled++
+	}
+	if lasting := err == nil || errors.Is(err, hadoop.ErrNotFound) || errors.Is(err, hadoop.ErrDenied) || p.garbled > passingGarbage; lasting {
+		p.garbled = 0
 		p.configurationRead, p.rmStarted = p.At, p.rm.Started
 		p.shared.configure(configuration)
 	}

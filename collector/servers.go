@@ -61,6 +61,20 @@ func (s *servers) list() (list []*server, settled bool) {
 	return list, settled
 }
 
+// await is list for work that can do nothing until the servers are known.
+func (s *servers) await(ctx context.Context) ([]*server, error) {
+	if list, settled := s.list(); settled {
+		return list, nil
+	}
+	select {
+	case <-s.reader.shared.settled:
+		list, _ := s.list()
+		return list, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
 // absent is the status of having no server. That is no fault on a cluster that does not use the engine.
 func (s *servers) absent() model.SourceStatus {
 	status := model.SourceStatus{Source: s.engine.Source(), State: model.Degraded, Fix: map[model.Engine]string{

@@ -13,6 +13,8 @@ import (
 type shared struct {
 	firstPoll chan struct{}
 	polled    func()
+	// settled closes once the ResourceManager has been asked for its history servers, and has answered.
+	settled chan struct{}
 
 	lock       sync.Mutex
 	rounding   model.Rounding
@@ -23,7 +25,7 @@ type shared struct {
 }
 
 func newShared() *shared {
-	s := &shared{firstPoll: make(chan struct{}), seen: map[model.Engine]bool{}}
+	s := &shared{firstPoll: make(chan struct{}), settled: make(chan struct{}), seen: map[model.Engine]bool{}}
 	s.polled = sync.OnceFunc(func() { close(s.firstPoll) })
 	return s
 }
@@ -32,6 +34,9 @@ func newShared() *shared {
 func (s *shared) configure(configuration *yarn.Configuration) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
+	if s.discovered == nil {
+		close(s.settled)
+	}
 	if configuration != nil {
 		s.rounding, s.discovered = configuration.Rounding, configuration.History
 	} else if s.discovered == nil {

@@ -146,6 +146,9 @@ func firstReason(app *model.App) model.Reason {
 
 // sameRow ignores how times are held in memory, and when an ended application was last listed.
 func sameRow(a, b App) bool {
+	if !a.outcomeKnown() && !a.seen.Equal(b.seen) {
+		return false
+	}
 	for _, app := range []*App{&a, &b} {
 		for _, t := range []*time.Time{&app.Submitted, &app.Launched, &app.Finished, &app.Starts, &app.Ends, &app.seen} {
 			*t = t.UTC()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -82,6 +83,17 @@ func (c *Cluster) LastBackfill(ctx context.Context) (*Backfill, error) {
 		return nil, err
 	}
 	return &found[0], err
+}
+
+// WithoutEnded leaves out the applications whose outcome is stored. Unlike a commit, it holds up no poll.
+func (c *Cluster) WithoutEnded(ctx context.Context, apps []model.App) ([]model.App, error) {
+	ids := make([]string, len(apps))
+	for i := range apps {
+		ids[i] = apps[i].ID
+	}
+	ended, err := selectIDs(ctx, c.store.pool, `SELECT id, key FROM unnest($2::text[]) AS wanted (id),
+		LATERAL (SELECT key FROM apps WHERE cluster_id = $1 AND app_id = id AND state <> 'UNKNOWN' AND ends_at IS NOT NULL AND NOT hidden LIMIT 1) AS found`, c.id, ids)
+	return slices.DeleteFunc(apps, func(app model.App) bool { return ended[app.ID] != 0 }), err
 }
 
 // KnowsEpoch reports whether the cluster's ResourceManagers have given out ids with this timestamp.

@@ -70,11 +70,11 @@ func (c *Cluster) lease(ctx context.Context, db querier) (l Lease, err error) {
 	return l, err
 }
 
-// TakeOver starts a term for a seat, unless the holder is alive, and gives the lease as it then is. The
+// TakeOver starts a term for a seat, unless another that holds it is alive, and gives the lease as it then is. The
 // term goes on from the last poll if that came after recent, and otherwise begins at fresh.
 func (c *Cluster) TakeOver(ctx context.Context, seat string, recent, fresh, now time.Time) (l Lease, err error) {
 	err = c.write(ctx, func(tx pgx.Tx, _ staleHours) error {
-		if l, err = c.lease(ctx, tx); err != nil || l.Alive {
+		if l, err = c.lease(ctx, tx); err != nil || (l.Alive && l.Seat != seat) {
 			return err
 		}
 		l = Lease{Term: l.Term + 1, Seat: seat, Alive: true}

@@ -89,10 +89,30 @@ func (c *Cluster) writeMarks(ctx context.Context, tx pgx.Tx, m marks) error {
 	return err
 }
 
+// growth is the running applications of which only the allocation has gone up, as most do in each poll.
+type growth struct {
+	keys, mbSeconds, vcoreSeconds []int64
+	times                         []time.Time
+}
+
+func (g *growth) add(old, next *App) bool {
+	if next.Ended() || old.MBSeconds == nil || next.MBSeconds == nil || next.VcoreSeconds == nil || *next.MBSeconds < *old.MBSeconds {
+		return false
+	}
+	rest := *next
+	if rest.seen, rest.MBSeconds, rest.VcoreSeconds = old.seen, old.MBSeconds, old.VcoreSeconds; !sameRow(*old, rest) {
+		return false
+	}
+	g.keys, g.times = append(g.keys, next.key), append(g.times, next.seen)
+	g.mbSeconds, g.vcoreSeconds = append(g.mbSeconds, *next.MBSeconds), append(g.vcoreSeconds, *next.VcoreSeconds)
+	return true
+}
+
 func (c *Cluster) writeApps(ctx context.Context, tx pgx.Tx, changes []*appChange) error {
 	var (
 		added   []App
 		updates pgx.Batch
+		grown   growth
 	)
 	all := new(App).columns()
 	// The allocation can drop after a failover. followUp then derives the waste again.
@@ -101,9 +121,14 @@ func (c *Cluster) writeApps(ctx context.Context, tx pgx.Tx, changes []*appChange
 	for _, change := range changes {
 		if change.old == nil {
 			added = append(added, change.next)
-		} else {
+		} else if !grown.add(change.old, &change.next) {
 			updates.Queue(update, change.next.keyedColumns().fields()...)
 		}
+	}
+	if grown.keys != nil {
+		updates.Queue(`UPDATE apps SET (seen_at, allocated_mb_seconds, allocated_vcore_seconds) = (at, mb, vcores)
+			FROM unnest($1::bigint[], $2::timestamptz[], $3::bigint[], $4::bigint[]) AS grown (app_key, at, mb, vcores) WHERE key = app_key AND key = ANY($1)`,
+			grown.keys, grown.times, grown.mbSeconds, grown.vcoreSeconds)
 	}
 	if err := copyRows(ctx, tx, "apps", added, func(a *App) columns { return append(a.columns(), column{"cluster_id", c.id}) }); err != nil {
 		return err

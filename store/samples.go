@@ -70,13 +70,13 @@ func (r reference[K]) Int64Value() (pgtype.Int8, error) {
 }
 
 // selectIDs reads rows of a text key and an id.
-func selectIDs(ctx context.Context, tx pgx.Tx, sql string, args ...any) (map[string]int64, error) {
+func selectIDs(ctx context.Context, db querier, sql string, args ...any) (map[string]int64, error) {
 	var (
 		key string
 		id  int64
 	)
 	ids := map[string]int64{}
-	rows, _ := tx.Query(ctx, sql, args...)
+	rows, _ := db.Query(ctx, sql, args...)
 	_, err := pgx.ForEachRow(rows, []any{&key, &id}, func() error { ids[key] = id; return nil })
 	return ids, err
 }

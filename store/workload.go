@@ -13,11 +13,18 @@ import (
 	"thrum/model"
 )
 
-// Sampled narrows the range to the time whose samples of applications are kept, and gives the usual
-// time between them. That is 0 if there is none.
+// MostReplayed bounds the memory of a replay. It is five weeks of 20,000 applications a day.
+const MostReplayed = 750_000
+
+// Sampled narrows the range to the time whose samples of applications are kept, and to its last
+// MostReplayed applications. It also gives the usual time between samples, or 0 if there is none.
 func (r Range) Sampled(ctx context.Context) (sampled Range, poll time.Duration, err error) {
 	var seconds float64
 	sampled.Cluster = r.Cluster
+	if err := r.Cluster.store.pool.QueryRow(ctx, `SELECT coalesce((SELECT ends_at FROM apps WHERE cluster_id = $1 AND ends_at >= $2 AND ends_at < $3
+		ORDER BY ends_at DESC OFFSET $4 LIMIT 1), $2)`, r.Cluster.id, r.From, r.To, MostReplayed).Scan(&r.From); err != nil {
+		return sampled, 0, err
+	}
 	err = r.Cluster.store.pool.QueryRow(ctx, `SELECT min(at), max(at), coalesce(percentile_disc(0.5) WITHIN GROUP (ORDER BY covers_seconds), 0)
 		FROM polls WHERE cluster_id = $1 AND at >= $2 AND at < $3 AND apps_extent <> ''`, r.Cluster.id, r.From, r.To).Scan(nullable(&sampled.From), nullable(&sampled.To), &seconds)
 	poll = time.Duration(seconds * float64(time.Second))

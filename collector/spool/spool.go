@@ -92,35 +92,58 @@ func (s Spool) Add(batch *model.Batch) error {
 
 // Drain stores the batches, oldest first, until none is left or one fails. One that is damaged, or whose
 // error isFinal, is renamed to end in .refused, so that it is kept and holds up no other.
-func (s Spool) Drain(store func(*model.Batch) error, isFinal func(error) bool) (stored int, err error) {
-	for {
+func (s Spool) Drain(store func(...model.Batch) error, isFinal func(error) bool) (stored int, err error) {
+	// Small ones go together, to catch up even while each transaction waits for its turn.
+	for togetherBytes := 256 << 10; ; {
 		entries, err := s.waiting()
 		if len(entries) == 0 {
 			return stored, err
 		}
-		for _, entry := range entries {
-			path := filepath.Join(s.Dir, entry.Name())
-			packed, err := os.ReadFile(path)
-			if errors.Is(err, fs.ErrNotExist) {
-				continue
-			} else if err != nil {
-				return stored, err
+		paths, batches, err := s.read(entries, togetherBytes)
+		if err == nil && len(batches) > 0 {
+			if err = store(batches...); err != nil && isFinal(err) {
+				err = fmt.Errorf("%w: %w", errRefused, err)
 			}
-			batch, err := unpack(packed)
-			if err == nil {
-				if err = store(batch); err != nil && !isFinal(err) {
-					return stored, err
-				}
-			}
-			if err != nil {
-				return stored, errors.Join(fmt.Errorf("%s is set aside: %w", path, err), os.Rename(path, path+".refused"))
-			}
+		}
+		switch refused := errors.Is(err, errRefused); {
+		case refused && len(paths) > 1: // to find which
+			togetherBytes = 0
+			continue
+		case refused:
+			return stored, errors.Join(fmt.Errorf("%s %w", paths[0], err), os.Rename(paths[0], paths[0]+".refused"))
+		case err != nil:
+			return stored, err
+		}
+		for _, path := range paths {
 			if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return stored, err
 			}
-			stored++
+		}
+		stored += len(paths)
+	}
+}
+
+var errRefused = errors.New("is set aside")
+
+// read reads the first batches, until they are over a size.
+func (s Spool) read(entries []fs.DirEntry, size int) (paths []string, batches []model.Batch, err error) {
+	for _, entry := range entries {
+		path := filepath.Join(s.Dir, entry.Name())
+		packed, err := os.ReadFile(path)
+		if errors.Is(err, fs.ErrNotExist) { // another instance has stored it
+			continue
+		} else if err != nil {
+			return nil, nil, err
+		}
+		batch, err := unpack(packed)
+		if paths = append(paths, path); err != nil {
+			return paths, nil, fmt.Errorf("%w: %w", errRefused, err)
+		}
+		if batches, size = append(batches, *batch), size-len(packed); size <= 0 {
+			break
 		}
 	}
+	return paths, batches, nil
 }
 
 func unpack(packed []byte) (*model.Batch, error) {

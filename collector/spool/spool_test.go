@@ -20,16 +20,18 @@ func TestBatchesComeBackInOrderWithZeroStillApartFromUnknown(t *testing.T) {
 			t.Fatal("not added")
 		}
 	}
-	down := errors.New("down")
-	for _, failAt := range []int{1, -1} {
-		_, err := s.Drain(func(batch *model.Batch) error {
-			if len(got) == failAt {
-				return down
+	down, bad := errors.New("down"), errors.New("bad")
+	if s.Add(&model.Batch{Term: -1}) != nil {
+		t.Fatal("not added")
+	}
+	for _, wantErr := range []error{down, bad, nil} {
+		if _, err := s.Drain(func(batches ...model.Batch) error {
+			if errors.Is(wantErr, down) || batches[len(batches)-1].Term < 0 {
+				return wantErr
 			}
-			got = append(got, *batch)
+			got = append(got, batches...)
 			return nil
-		}, func(error) bool { return false })
-		if errors.Is(err, down) != (failAt > 0) {
+		}, func(err error) bool { return errors.Is(err, bad) }); !errors.Is(err, wantErr) {
 			t.Error(err)
 		}
 	}

@@ -56,7 +56,7 @@ func (rm *RM) apps(ctx context.Context, query url.Values, rejects *Rejects, each
 		return err
 	}
 	defer reply.Close()
-	return hadoop.EachRecord(reply, func(record []byte) error {
+	return hadoop.EachRecord(newLean(reply), func(record []byte) error {
 		sighting, err := readApp(record, rm.Now)
 		if err != nil {
 			rejects.add(err)

@@ -40,7 +40,7 @@ func (rm *RM) Nodes(ctx context.Context, rejects *Rejects) ([]model.Node, error)
 	}
 	defer reply.Close()
 	var nodes []model.Node
-	if err := hadoop.EachRecord(reply, func(record []byte) error {
+	if err := hadoop.EachRecord(newLean(reply), func(record []byte) error {
 		var wire wireNode
 		err := hadoop.Unmarshal(record, &wire)
 		if err == nil && wire.ID == "" {

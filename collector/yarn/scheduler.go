@@ -39,7 +39,12 @@ func (rm *RM) Scheduler(ctx context.Context, partitions []model.PartitionSample)
 			Info wireScheduler `json:"schedulerInfo"`
 		} `json:"scheduler"`
 	}
-	if err := rm.client.GetJSON(ctx, rm.request("scheduler", nil, maxSchedulerBytes), &wire); err != nil {
+	reply, err := rm.client.Get(ctx, rm.request("scheduler", nil, maxSchedulerBytes))
+	if err != nil {
+		return nil, err
+	}
+	defer reply.Close()
+	if err := hadoop.ReadJSON(newLean(reply), &wire); err != nil {
 		return nil, err
 	}
 	return wire.Scheduler.Info.flatten(partitions)

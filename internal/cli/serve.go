@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"thrum/collector"
 	"thrum/internal/change"
@@ -84,7 +85,8 @@ func serve(cmd *cobra.Command, settings config.Config, level slog.Level, prepare
 		return err
 	}
 	defer readers.Close()
-	s := service{sources: question.Sources{Store: readers, Billing: settings.Billing, Movable: settings.Movable, Reporting: settings.Reporting, Site: settings.Reports.Site},
+	s := service{sources: question.Sources{Store: readers, Billing: settings.Billing, Movable: settings.Movable, Reporting: settings.Reporting, Site: settings.Reports.Site,
+		Replaying: semaphore.NewWeighted(1)},
 		address: listener.Addr().String()}
 	if prepare != nil {
 		s.sources.Site = "http://" + s.address

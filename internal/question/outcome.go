@@ -15,7 +15,7 @@ import (
 const outcomeAfter = 7 * 24 * time.Hour
 
 func outcomeQuestion() Question {
-	return Question{ignores: planIgnores, answer: answerOutcome, Question: answer.Question{Name: "outcome",
+	return Question{ignores: planIgnores, answer: answerOutcome, replays: true, Question: answer.Question{Name: "outcome",
 		Summary: "Compare what a plan predicted with the week after it was applied", Parameters: parameters(entire, planParameter)}}
 }
 

@@ -116,6 +116,11 @@ func Workload(ctx context.Context, sources Sources, parameters url.Values, now t
 	if err != nil {
 		return nil, err
 	}
+	done, err := sources.awaitReplay(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 	c, _, err := loadCase(ctx, span, now)
 	if problem, is := errors.AsType[noCase](err); is {
 		return nil, refuse("from", "%s", problem)

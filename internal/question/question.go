@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"thrum/analyzer/plan"
 	"thrum/collector"
 	"thrum/internal/answer"
@@ -24,6 +26,15 @@ type Sources struct {
 	Reporting map[string]Reporting
 	// Site is where people reach the pages, or "".
 	Site string
+	// Replaying, if set, has the questions that hold a whole workload in memory take turns.
+	Replaying *semaphore.Weighted
+}
+
+func (s Sources) awaitReplay(ctx context.Context) (done func(), err error) {
+	if s.Replaying == nil {
+		return func() {}, nil
+	}
+	return func() { s.Replaying.Release(1) }, s.Replaying.Acquire(ctx, 1)
 }
 
 // Question is something that can be asked.
@@ -38,6 +49,7 @@ type Question struct {
 	ignores []string
 	// offline names a parameter with which it needs no store.
 	offline string
+	replays bool
 }
 
 // All lists the questions.
@@ -71,6 +83,13 @@ func (q Question) Ask(ctx context.Context, sources Sources, parameters url.Value
 		if len(r.values[name]) > 0 {
 			r.note("%s does not apply to %s, and was left out.", name, q.Name)
 		}
+	}
+	if q.replays {
+		done, err := sources.awaitReplay(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer done()
 	}
 	a, err := q.answer(ctx, r)
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 )
 
 func staggerQuestion() Question {
-	return Question{ignores: planIgnores, answer: answerStagger, Question: answer.Question{
+	return Question{ignores: planIgnores, answer: answerStagger, replays: true, Question: answer.Question{
 		Name: "stagger", Summary: "Find the scheduled jobs that start in the peak, and a quieter start for each", Parameters: parameters(ranking,
 			answer.Parameter{Name: "movable", Help: "a queue, job or workflow that may start later, besides those that the config marks", Repeats: true},
 			answer.Parameter{Name: "max_delay", Help: "how much later a job may start, up to 23h", Default: "4h"})}}

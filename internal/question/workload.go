@@ -93,6 +93,9 @@ func loadCase(ctx context.Context, span store.Range, settingsAt time.Time) (c *p
 	} else if dropped > 0 {
 		notes = append(notes, fmt.Sprintf("Left out: %s of queues that are no longer leaves.", model.Count(dropped, "application")))
 	}
+	if len(c.Jobs) >= store.MostReplayed*9/10 && sampled.From.After(span.From) {
+		notes = append(notes, fmt.Sprintf("The replay begins at %s, and takes %d applications at most.", clock(sampled.From, span.Cluster.Zone), store.MostReplayed))
+	}
 	if len(c.StandIns) > 0 {
 		notes = append(notes, "The dynamic queues under each parent are replayed as one, named (dynamic), and are left alone.")
 	}

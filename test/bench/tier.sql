@@ -59,7 +59,7 @@ CREATE TEMP TABLE tree AS SELECT queue, label, 262144::bigint * {nodes} / {leave
     FROM leaves, unnest(ARRAY[path, substring(path FROM '^root\.p\d+'), 'root']) AS queue GROUP BY 1, 2;
 INSERT INTO queues (cluster_id, path, partition) SELECT 1, queue, label FROM tree;
 INSERT INTO queue_settings (cluster_id, at, gone, queue_id, leaf, dynamic, state, mode, capacity_percent, capacity_vector, user_limit_factor, am_share, max_apps, ordering)
-    SELECT 1, now() - interval '{days} days 1 day', false, id, leaf, false, 'RUNNING', 'percentage',
+    SELECT 1, now() - interval '{days} days 24 hours', false, id, leaf, false, 'RUNNING', 'percentage',
         100.0 * guarantee / coalesce((SELECT guarantee FROM tree WHERE queue = substring(path FROM '^(.*)\.') AND label = partition), guarantee), '', 4, 0.2, 100000, 'fifo'
     FROM queues JOIN tree ON (queue, label) = (path, partition);
 INSERT INTO queue_samples SELECT at, 1, id, guarantee, 64, 262144::bigint * {nodes}, guarantee * random(), 30, 0, 4096 * is_busy::integer, 0, 2048 * (1 + id % 9), guarantee / 5, guarantee / 5,
