@@ -1,10 +1,16 @@
-# Every key but a cluster's rm is optional. docs/configuration.md describes them.
+# Only a cluster's rm, or its hadoop_conf, is needed. docs/configuration.md has every key.
 listen: 127.0.0.1:8470
 poll: 30s
-# database: postgres://thrum@db.example.com/thrum
+
+# With no database, Thrum runs a private PostgreSQL. A secret is a value, {file: PATH} or {env: NAME}.
+# database: {file: database-dsn}
+
+# Beyond loopback a login is needed: passwords, a single-sign-on proxy, or both.
 # web_config: web.yml
+# sso: {proxies: [10.0.0.5], admin_groups: [hadoop-ops]}
 # admins: [ann]
 
+# Nothing is mailed until smtp is set, and then only to the admins until to_owners is on.
 public_url: https://thrum.example.com
 reports:
   schedule: 0 8 * * MON
@@ -29,6 +35,7 @@ retention:
   applications: 397d
   rollups: 1096d
 
+# docs/rules.md lists the thresholds.
 rules:
   time-skew:
     ratio: 4
@@ -36,27 +43,35 @@ rules:
   long-wait: off
 
 clusters:
-  - name: production
+  - name: production # stored data goes by this name
+    # hadoop_conf: /etc/hadoop/conf
     rm: [http://rm1.example.com:8088, http://rm2.example.com:8088]
     mr_history: http://history.example.com:19888
     spark_history:
       - http://history.example.com:18080
       - http://history.example.com:18089
     tez_history: http://history.example.com:8188
+    # Files are read before a server is asked.
     mr_logs: webhdfs://namenode.example.com:9870/mr-history/done
     node_metrics: on
     time_zone: Europe/Berlin
+    # It must be allowed to view every application. docs/security.md has the other logins.
     hadoop_user: yarn
+    # kerberos: {keytab: thrum.keytab}
+    # ca_file: cluster-ca.pem
     history_requests: 2
     max_job_tasks: 50000
     allow_changes: off
+    # What stagger may start later.
     movable:
       queues: [root.etl.backfill]
       jobs: ["airflow:weekly_export"]
+    # The people behind service accounts and shared sessions.
     owners:
       etl: erin
     queue_owners:
       root.bi: bob
+    # For chargeback.
     rates:
       gib_hour: 0.005
       vcore_hour: 0.04

@@ -1,4 +1,4 @@
-// Command generate writes the manual's page of rules.
+// Command generate writes the manual's reference pages.
 package main
 
 import (
@@ -14,8 +14,6 @@ import (
 
 //go:generate go run .
 
-const page = "../rules.md"
-
 const introduction = `# Rules
 
 <!-- Written by go generate ./docs/..., from analyzer/diagnose. -->
@@ -25,13 +23,19 @@ need. ` + "`thrum rules NAME`" + ` shows the same text. The [config file](config
 three sections are thresholds that belong to no one rule.
 `
 
+func pages() map[string][]byte {
+	return map[string][]byte{"../rules.md": rules(), "../commands.md": commands()}
+}
+
 func main() {
-	if err := os.WriteFile(page, render(), 0o644); err != nil {
-		log.Fatal(err)
+	for path, text := range pages() {
+		if err := os.WriteFile(path, text, 0o644); err != nil {
+			log.Fatal(err)
+		}
 	}
 }
 
-func render() []byte {
+func rules() []byte {
 	text := bytes.NewBufferString(introduction)
 	for _, rule := range append(diagnose.Rules(), diagnose.Parts()...) {
 		fmt.Fprintf(text, "\n## %s\n\n%s\n", rule.Name, rule.Finds)

@@ -6,8 +6,10 @@ import (
 	"testing"
 )
 
-func TestTheCommittedPageIsCurrent(t *testing.T) {
-	if committed, err := os.ReadFile(page); err != nil || !bytes.Equal(committed, render()) {
-		t.Errorf("%s is stale: run go generate ./docs/... (%v)", page, err)
+func TestThePagesAreCurrent(t *testing.T) {
+	for path, want := range pages() {
+		if got, err := os.ReadFile(path); err != nil || !bytes.Equal(got, want) {
+			t.Errorf("%s is stale (%v): run go generate ./docs/...", path, err)
+		}
 	}
 }

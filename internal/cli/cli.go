@@ -21,12 +21,8 @@ const (
 	exitFailure  = 2
 )
 
-// Main runs the command line and gives the exit status.
-func Main() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-
+// Root gives all the commands.
+func Root() *cobra.Command {
 	root := &cobra.Command{Use: "thrum", Short: "Thrum finds the capacity that a Hadoop YARN cluster wastes", SilenceUsage: true, SilenceErrors: true, Version: version()}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see `%s --help`)", err, cmd.CommandPath())
@@ -40,7 +36,16 @@ func Main() int {
 			root.AddCommand(questionCommand(q))
 		}
 	}
-	err := root.ExecuteContext(ctx)
+	return root
+}
+
+// Main runs the command line and gives the exit status.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	err := Root().ExecuteContext(ctx)
 	if status, said := errors.AsType[exitStatus](err); said {
 		return int(status)
 	} else if err != nil {

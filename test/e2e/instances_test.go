@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"encoding/json"
 	"os"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -12,6 +13,7 @@ import (
 
 	"thrum/store/storetest"
 	"thrum/test/fake"
+	"thrum/test/fixtures"
 	"thrum/test/harness"
 )
 
@@ -138,6 +140,11 @@ func TestMetricsAndLogsAreForMachines(t *testing.T) {
 		`thrum_source_lag_seconds{address="",cluster="default",source="applications"}`:    60,
 	} {
 		th.Until(name+" is there", func() bool { return metric(th, name) >= least })
+	}
+	for _, name := range regexp.MustCompile(`thrum_\w+`).FindAllString(string(fixtures.Read(t, "../../deploy/prometheus/alerts.yml")), -1) {
+		if metric(th, name) < 0 {
+			t.Error("an alert rule reads", name)
+		}
 	}
 	th.Stop()
 	for line := range strings.Lines(th.Log()) {
