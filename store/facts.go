@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"thrum/analyzer/waste"
 	"thrum/model"
@@ -100,27 +101,28 @@ func replaceFacts(batch *pgx.Batch, app *App, facts model.Facts) {
 		}
 	}
 	batch.Queue("UPDATE apps SET evidence = $2, evidence_reason = $3, job_key = $4 WHERE key = $1", app.key, model.EvidenceEngine, facts.Reason, app.JobKey)
-	var settingsID *[16]byte
+	stored := storedFacts{Facts: facts}
 	if facts.Settings != nil {
 		text, _ := json.Marshal(facts.Settings) // strings always can be, and it sorts the keys
 		sum := sha256.Sum256(text)
-		settingsID = (*[16]byte)(sum[:16])
+		stored.settingsID = [16]byte(sum[:16])
 		batch.Queue(`INSERT INTO app_settings AS s VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET used_at = excluded.used_at
-			WHERE s.used_at < excluded.used_at - interval '30 days'`, settingsID, app.Ends, text)
+			WHERE s.used_at < excluded.used_at - interval '30 days'`, stored.settingsID, app.Ends, text)
 	}
-	row := append(factsColumns(&ofApp[model.Facts]{key: app.key, row: facts}), column{"settings_id", settingsID})
+	row := factsColumns(&ofApp[storedFacts]{key: app.key, row: stored})
 	batch.Queue("INSERT INTO app_facts ("+row.list()+") VALUES ("+row.placeholders()+")", row.fields()...)
 }
 
-func factsWithSettings(of *ofApp[model.Facts]) columns {
-	return append(factsColumns(of), column{"(SELECT settings FROM app_settings WHERE id = settings_id)", &of.row.Settings})
+type storedFacts struct {
+	model.Facts
+	settingsID zeronull.UUID
 }
 
-func factsColumns(of *ofApp[model.Facts]) columns {
+func factsColumns(of *ofApp[storedFacts]) columns {
 	f := &of.row
 	return columns{{"app_key", &of.key}, {"min_allocation_mb", &f.Rounding.MinMB}, {"allocation_step_mb", &f.Rounding.StepMB},
 		{"max_allocation_mb", &f.Rounding.MaxMB}, {"partial", &f.Partial}, {"strict_cpu", &f.StrictCPU},
-		{"version", &f.Version}, {"jobs", &f.Jobs},
+		{"version", &f.Version}, {"settings_id", &f.settingsID}, {"jobs", &f.Jobs},
 		{"failed_jobs", &f.FailedJobs}, {"uses_sql", &f.SQL}, {"quiet_seconds", &f.QuietSeconds}, {"longest_quiet_seconds", &f.LongestQuietSeconds}}
 }
 

@@ -112,17 +112,18 @@ func (r Range) QueueSteps(ctx context.Context, filter Filter, exact []string, st
 	return queues.Steps(polls, samples, r.From, step), err
 }
 
-// Launches gives the submissions by leaf queue: by day with their waits for an AM, or by hour without.
-func (r Range) Launches(ctx context.Context, filter Filter, resolution Resolution) ([]queues.Launches, error) {
-	of := launchRollup
-	if resolution == Hourly {
-		of = of.plain()
-	}
-	return readRows(ctx, r, of, resolution, func(l *queues.Launches) columns {
-		all := append(queueKeyColumns(&l.Queue), columns{{"at", &l.At}, {"apps", &l.Apps}}...)
-		if resolution == Daily {
-			all = append(all, histogramColumns("wait", &l.WaitMS)...)
-		}
-		return all
+// Launches gives the submissions and their waits for an AM, by leaf queue and day.
+func (r Range) Launches(ctx context.Context, filter Filter) ([]queues.Launches, error) {
+	return readRows(ctx, r, launchRollup, Daily, func(l *queues.Launches) columns {
+		return slices.Concat(queueKeyColumns(&l.Queue), columns{{"at", &l.At}, {"apps", &l.Apps}}, histogramColumns("wait", &l.WaitMS))
 	}, func(args *parameters) string { return "SELECT %s FROM rows" + filter.whereQueues(args, nil) })
+}
+
+// HourlyLaunches gives the submissions to a queue and its descendants, with no waits.
+func (r Range) HourlyLaunches(ctx context.Context, path string, partitions []string) ([]queues.Launches, error) {
+	return readRows(ctx, r, launchRollup.plain(), Hourly, func(l *queues.Launches) columns {
+		return columns{{"partition", &l.Queue.Partition}, {"at", &l.At}, {"sum(apps)", &l.Apps}}
+	}, func(args *parameters) string {
+		return "SELECT %s FROM rows" + Filter{Queues: []string{path}, Partitions: partitions}.where(args) + " GROUP BY partition, at"
+	})
 }

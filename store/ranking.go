@@ -144,6 +144,10 @@ func (s *Store) floor(ctx context.Context, selection Selection, page Page) (floo
 		return 0, nil
 	}
 	for _, r := range selection.Ranges {
+		// One person's applications of a few weeks are fewer than that, and have an index.
+		if len(selection.Users)+len(selection.Owners) > 0 && r.To.Sub(r.From) <= 35*24*time.Hour {
+			continue
+		}
 		var found int64
 		args := parameters{r.Cluster.id, r.From, r.To, furthest, page.Offset + page.Limit - 1}
 		where := selection.where(&args) + selection.withFindings(&args)

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
+
+	"github.com/jackc/pgx/v5"
 
 	"thrum/analyzer/sizing"
 	"thrum/analyzer/waste"
@@ -52,7 +55,7 @@ func (c *Cluster) loadRuns(ctx context.Context, db querier, sql string, args ...
 			sampled = append(sampled, run.key)
 		}
 	}
-	facts, factsErr := rowsOf(ctx, db, factsWithSettings, "app_facts", "app_key", recorded)
+	facts, factsErr := factsOf(ctx, db, recorded)
 	groups, groupsErr := rowsOf(ctx, db, groupColumns, "app_groups", "attempt, name", recorded)
 	stages, stagesErr := rowsOf(ctx, db, stageColumns, "app_stages", "attempt, run_ms DESC, stage_id, stage_attempt", staged)
 	sets, setsErr := rowsOf(ctx, db, containerColumns, "app_containers", "attempt, am, limit_mb", sampled)
@@ -66,7 +69,7 @@ func (c *Cluster) loadRuns(ctx context.Context, db querier, sql string, args ...
 	for i := range runs {
 		run := &runs[i]
 		if run.Facts.Rounding = cmp.Or(info.Rounding, model.DefaultRounding()); facts[run.key] != nil {
-			run.Facts = facts[run.key][0]
+			run.Facts = facts[run.key][0].Facts
 		}
 		run.Cluster, run.Facts.Reason, run.Facts.Groups, run.Facts.Stages = c.Name, run.Reason, groups[run.key], stages[run.key]
 		if run.Sampled {
@@ -74,6 +77,31 @@ func (c *Cluster) loadRuns(ctx context.Context, db querier, sql string, args ...
 		}
 	}
 	return runs, err
+}
+
+// factsOf reads each distinct set of settings once, so runs share its map.
+func factsOf(ctx context.Context, db querier, keys []int64) (map[int64][]storedFacts, error) {
+	facts, err := rowsOf(ctx, db, factsColumns, "app_facts", "app_key", keys)
+	if len(facts) == 0 {
+		return nil, err
+	}
+	settings := map[[16]byte]map[string]string{}
+	for _, own := range facts {
+		settings[own[0].settingsID] = nil
+	}
+	var (
+		id     [16]byte
+		values map[string]string
+	)
+	rows, _ := db.Query(ctx, "SELECT id, settings FROM app_settings WHERE id = ANY($1)", slices.Collect(maps.Keys(settings)))
+	_, readErr := pgx.ForEachRow(rows, []any{&id, &values}, func() error {
+		settings[id], values = values, nil
+		return nil
+	})
+	for _, own := range facts {
+		own[0].Settings = settings[own[0].settingsID]
+	}
+	return facts, cmp.Or(err, readErr)
 }
 
 // rowsOf reads a table's rows by application.
@@ -120,8 +148,14 @@ func (r Range) JobRuns(ctx context.Context, jobKey string, most int) (History, e
 	return runs, nil
 }
 
-// MeasuredRuns gives a job's last runs with evidence that ended in the range, oldest first.
-func (r Range) MeasuredRuns(ctx context.Context, jobKey string, most int) (History, error) {
-	return r.Cluster.loadRuns(ctx, r.Cluster.store.pool, `SELECT %s FROM (SELECT *, false AS judged FROM apps WHERE cluster_id = $1 AND job_key = $2
-		AND ends_at >= $3 AND ends_at < $4 AND `+isRunSQL+" ORDER BY ends_at DESC, app_id DESC LIMIT $5) AS runs ORDER BY ends_at, app_id", r.Cluster.id, jobKey, r.From, r.To, most)
+// MeasuredRuns gives some jobs' last runs with evidence that ended in the range, oldest first.
+func (r Range) MeasuredRuns(ctx context.Context, jobKeys []string, most int) (map[string]History, error) {
+	runs, err := r.Cluster.loadRuns(ctx, r.Cluster.store.pool, `SELECT %s FROM unnest($2::text[]) AS wanted (job), LATERAL (SELECT *, false AS judged FROM apps
+		WHERE cluster_id = $1 AND job_key = job COLLATE "C" AND ends_at >= $3 AND ends_at < $4 AND `+isRunSQL+
+		" ORDER BY ends_at DESC, app_id DESC LIMIT $5) AS runs ORDER BY ends_at, app_id", r.Cluster.id, jobKeys, r.From, r.To, most)
+	byJob := map[string]History{}
+	for _, run := range runs {
+		byJob[run.JobKey] = append(byJob[run.JobKey], run)
+	}
+	return byJob, err
 }

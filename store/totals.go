@@ -109,12 +109,14 @@ func (r Range) usageParts(ctx context.Context, tx pgx.Tx, args *parameters, ids 
 
 // ReclaimableIn sums a partition's reclaimable MB-seconds over some of the range's hours, given by their starts.
 func (r Range) ReclaimableIn(ctx context.Context, partition string, hours []time.Time) (*float64, error) {
-	starts := make([]time.Time, len(hours))
+	starts := make([]string, len(hours))
 	for i, hour := range hours {
-		starts[i] = model.Later(hour, r.From)
+		starts[i] = model.Later(hour, r.From).UTC().Format(time.RFC3339Nano)
 	}
-	sums, err := readRows(ctx, r, usageRollup, Hourly, func(sum **float64) columns { return columns{{"sum(reclaimable_mb_seconds)", sum}} }, func(args *parameters) string {
-		return "SELECT %s FROM rows WHERE partition = " + args.add(partition) + " AND at = ANY(" + args.add(starts) + "::timestamptz[])"
+	of := usageRollup
+	of.only = " AND at = ANY('{" + strings.Join(starts, ",") + "}'::timestamptz[])"
+	sums, err := readRows(ctx, r, of, Hourly, func(sum **float64) columns { return columns{{"sum(reclaimable_mb_seconds)", sum}} }, func(args *parameters) string {
+		return "SELECT %s FROM rows WHERE partition = " + args.add(partition) + of.only
 	})
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"strings"
 	"time"
 
@@ -76,9 +77,13 @@ func (r Range) Waits(ctx context.Context, filter Filter, causes []string, now ti
 		current.poll = time.Time{}
 	}
 	args := parameters{r.Cluster.id, r.From, r.To, current.poll, causes, limit}
+	const inRange = "cluster_id = $1 AND last_at >= $2 AND first_at < $3 AND ($5::text[] IS NULL OR cause = ANY($5))"
 	where, named := filter.where(&args), ""
 	if filter.IDs != nil { // which spares sorting the others
 		named = " AND app_key = ANY(ARRAY(SELECT key FROM apps WHERE cluster_id = $1 AND app_id = ANY(" + args.add(filter.IDs) + ")))"
+	} else if reflect.ValueOf(filter).IsZero() {
+		named = ` AND app_key = ANY(ARRAY(SELECT app_key FROM app_waits WHERE ` + inRange + `
+			GROUP BY app_key ORDER BY bool_or(last_at = $4) DESC, sum(seconds) DESC, app_key DESC LIMIT $6))`
 	}
 	waits, err := selectRows(ctx, r.Cluster.store.pool, func(w *Wait) columns {
 		return append(waitingColumns(&w.Waiting), columns{{"app_id", &w.AppID}, {"cause", &w.Cause}, {"name", &w.App.Name}, {"user_name", &w.App.User},
@@ -86,10 +91,10 @@ func (r Range) Waits(ctx context.Context, filter Filter, causes []string, now ti
 			{"seconds", &w.Seconds}, {"all_seconds", &w.AllSeconds}, {"now", &w.Now}}...)
 	}, `SELECT %s FROM (
 			SELECT DISTINCT ON (app_key) *, last_at = $4 AS now, sum(seconds) OVER (PARTITION BY app_key) AS all_seconds FROM app_waits
-			WHERE cluster_id = $1 AND last_at >= $2 AND first_at < $3 AND ($5::text[] IS NULL OR cause = ANY($5))`+named+`
+			WHERE `+inRange+named+`
 			ORDER BY app_key, last_at = $4 DESC, cause = 'unknown', seconds DESC, cause
 		) AS w JOIN (SELECT key, app_id, name, user_name, owner, queue, state FROM apps) AS a ON key = app_key,
-		LATERAL (SELECT limit_partition AS partition) AS p`+where+" ORDER BY now DESC, all_seconds DESC, app_id DESC LIMIT $6", args...)
+		LATERAL (SELECT limit_partition AS partition) AS p`+where+" ORDER BY now DESC, all_seconds DESC, app_key DESC LIMIT $6", args...)
 	for i := range waits {
 		waits[i].Cluster = r.Cluster.Name
 	}

@@ -39,12 +39,17 @@ func heatMaps(ctx context.Context, span store.Range, filter store.Filter) (all [
 	if err != nil {
 		return nil, err
 	}
-	launches, err := span.Launches(ctx, filter, store.Hourly)
+	launches := map[string][]queues.Launches{}
+	for _, path := range paths {
+		if launches[path], err = span.HourlyLaunches(ctx, path, filter.Partitions); err != nil {
+			return nil, err
+		}
+	}
 	byQueue := groupByQueue(queues.Merge(loads, hourIn(zone)))
 	for _, key := range slices.SortedFunc(maps.Keys(byQueue), model.CompareQueues) {
 		h := heatMap{key, queues.HeatMap(byQueue[key], zone)}
-		for _, launch := range launches {
-			if launch.Queue.Partition == key.Partition && model.Under(launch.Queue.Path, key.Path) {
+		for _, launch := range launches[key.Path] {
+			if launch.Queue.Partition == key.Partition {
 				h.week.At(launch.At.In(zone)).Submitted += launch.Apps
 			}
 		}

@@ -86,7 +86,7 @@ func addApplications(ctx context.Context, r *request, span store.Range, filter s
 			}
 		}
 	}
-	launches, err := span.Launches(ctx, filter, store.Daily)
+	launches, err := span.Launches(ctx, filter)
 	if err != nil {
 		return err
 	}

@@ -227,14 +227,24 @@ func (b *reporter) addFixes(ctx context.Context, since time.Time, filter store.F
 	const mostJobs, mostRuns = 2000, 400
 	both := store.Range{Cluster: b.span.Cluster, From: since, To: b.span.To}
 	improved, err := both.ImprovedJobs(ctx, filter, mostJobs)
-	b.lock.Lock()
-	defer b.lock.Unlock()
-	for _, candidate := range improved {
-		history, err := both.MeasuredRuns(ctx, candidate.Key, mostRuns)
+	fixes := map[string]model.Fix{}
+	for chunk := range slices.Chunk(improved, 50) {
+		var keys []string
+		for _, candidate := range chunk {
+			keys = append(keys, candidate.Key)
+		}
+		histories, err := both.MeasuredRuns(ctx, keys, mostRuns)
 		if err != nil {
 			return err
 		}
-		if fix := fixOf(history, b.span.From); fix.SavedMBSeconds > 0 {
+		for key, history := range histories {
+			fixes[key] = fixOf(history, b.span.From)
+		}
+	}
+	b.lock.Lock()
+	defer b.lock.Unlock()
+	for _, candidate := range improved {
+		if fix := fixes[candidate.Key]; fix.SavedMBSeconds > 0 {
 			b.each(candidate.Owner, candidate.Queue, func(report *model.Report) {
 				report.Fixes, report.SavedMBSeconds = append(report.Fixes, fix), report.SavedMBSeconds+fix.SavedMBSeconds
 			})
