@@ -33,7 +33,7 @@ func wantedBackfill(poll *model.Poll, before model.Progress, at time.Time) *mode
 	switch now, jump := at.Add(poll.ClockSkew), poll.ClockSkew-before.ClockSkew; {
 	case poll.Gap != nil:
 		return around(poll.Gap.From, poll.Gap.To, model.BackfillGap)
-	case before.RMStarted == 0 && poll.Position != nil:
+	case before.RMStarted == 0 && poll.Position != nil && poll.Position.RMStarted != 0:
 		return around(now.Add(-firstBackfill), now, model.BackfillFirst)
 	case jump < -notableSkew && jump > -firstBackfill && !before.LastPoll.IsZero():
 		// Once its clock is put back, the times no longer show whether it has forgotten any.

@@ -38,9 +38,9 @@ type history struct {
 	reported map[string]*model.SourceStatus // by address; only check uses it
 }
 
-// workers has one to spare for each server, so that reading a log overlaps fetching the next.
+// workers has some to spare for each server, so that reading a log and storing it overlap fetching the next.
 func (h *history) workers() int {
-	return (h.reader.cluster.HistoryRequests + 1) * (max(1, len(h.reader.cluster.History[h.engine])) + len(h.reader.cluster.Folders[h.engine]))
+	return (h.reader.cluster.HistoryRequests + 3) * (max(1, len(h.reader.cluster.History[h.engine])) + len(h.reader.cluster.Folders[h.engine]))
 }
 
 // check saves the servers' states. A server that is new to this process gets the applications that

@@ -19,8 +19,9 @@ type Cluster struct {
 	// UID tells it from a cluster of the same name in another database. Only Register sets it.
 	UID string
 
-	store *Store
-	id    int32
+	store  *Store
+	id     int32
+	saving factsQueue
 }
 
 // Register adds a cluster, or finds it. A new time zone has its rollups cut again. Simulated and

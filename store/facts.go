@@ -4,9 +4,11 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -19,12 +21,50 @@ import (
 // SaveFacts stores what a lookup found, and derives the waste of this run and of the later runs
 // that it bears on. Facts without groups only give the reason for having none.
 func (c *Cluster) SaveFacts(ctx context.Context, appID string, facts model.Facts) error {
-	if err := c.write(ctx, func(tx pgx.Tx, stale staleHours) error {
-		return c.saveFacts(ctx, tx, stale, map[string]model.Facts{appID: facts}, nil)
-	}); err != nil {
+	save := func(byID map[string]model.Facts) error {
+		return c.write(ctx, func(tx pgx.Tx, stale staleHours) error { return c.saveFacts(ctx, tx, stale, byID, nil) })
+	}
+	err := c.saving.together(appID, facts, save)
+	if Refused(err) { // perhaps for another's
+		err = save(map[string]model.Facts{appID: facts})
+	}
+	if err != nil {
 		return fmt.Errorf("store the use of %s: %w", appID, err)
 	}
 	return nil
+}
+
+// factsQueue has the lookups that end during one transaction share the next, as writers take turns anyway.
+type factsQueue struct {
+	turn, lock sync.Mutex
+	waiting    *factsGroup
+}
+
+type factsGroup struct {
+	byID map[string]model.Facts
+	err  error
+}
+
+func (q *factsQueue) together(appID string, facts model.Facts, save func(map[string]model.Facts) error) error {
+	q.lock.Lock()
+	if q.waiting == nil {
+		q.waiting = &factsGroup{byID: map[string]model.Facts{}, err: errors.New("another's save has panicked")}
+	}
+	group := q.waiting
+	group.byID[appID] = facts
+	q.lock.Unlock()
+
+	q.turn.Lock()
+	defer q.turn.Unlock()
+	q.lock.Lock()
+	isFirst := q.waiting == group
+	if isFirst {
+		q.waiting = nil
+	}
+	if q.lock.Unlock(); isFirst {
+		group.err = save(group.byID)
+	}
+	return group.err
 }
 
 // ofApp is a row that belongs to an application.

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -38,32 +39,54 @@ func (c *Cluster) reassess(ctx context.Context, tx pgx.Tx, stale staleHours, cha
 	slices.SortFunc(changed, func(a, b *App) int {
 		return cmp.Or(cmp.Compare(a.JobKey, b.JobKey), a.Ends.Compare(b.Ends), cmp.Compare(a.ID, b.ID))
 	})
+	const jobsAtOnce = 100
 	for len(changed) > 0 {
-		first, count := changed[0], 1
-		for count < len(changed) && changed[count].JobKey == first.JobKey {
-			count++
+		var jobs jobStretches
+		for len(changed) > 0 && len(jobs.keys) < jobsAtOnce {
+			changed = changed[jobs.add(changed):]
 		}
-		if err := c.reassessJob(ctx, tx, stale, first, changed[count-1]); err != nil {
+		if err := c.reassessJobs(ctx, tx, stale, jobs); err != nil {
 			return err
 		}
-		changed = changed[count:]
 	}
 	return nil
 }
 
-func (c *Cluster) reassessJob(ctx context.Context, tx pgx.Tx, stale staleHours, first, last *App) error {
-	const job = "FROM apps WHERE cluster_id = $1 AND job_key = $2 AND ends_at IS NOT NULL AND " + isRunSQL
-	runs, err := c.loadRuns(ctx, tx, `SELECT %s FROM (
-			(SELECT *, false AS judged `+job+` AND (ends_at, app_id) < ($3, $4) ORDER BY ends_at DESC, app_id DESC LIMIT $5 - 1)
-			UNION ALL (SELECT *, true `+job+` AND (ends_at, app_id) >= ($3, $4) AND (ends_at, app_id) < ($6, $7))
-			UNION ALL (SELECT *, true `+job+` AND (ends_at, app_id) >= ($6, $7) ORDER BY ends_at, app_id LIMIT $5)
-		) AS runs ORDER BY ends_at, app_id`, c.id, first.JobKey, first.Ends, first.ID, sizing.Window, last.Ends, last.ID)
+// jobStretches are the first and the last changed run of some jobs.
+type jobStretches struct {
+	keys, firstIDs, lastIDs []string
+	firstEnds, lastEnds     []time.Time
+}
+
+// add takes the first job of sorted runs, and gives the number of its runs.
+func (j *jobStretches) add(runs []*App) (count int) {
+	for count < len(runs) && runs[count].JobKey == runs[0].JobKey {
+		count++
+	}
+	first, last := runs[0], runs[count-1]
+	j.keys, j.firstIDs, j.lastIDs = append(j.keys, first.JobKey), append(j.firstIDs, first.ID), append(j.lastIDs, last.ID)
+	j.firstEnds, j.lastEnds = append(j.firstEnds, first.Ends), append(j.lastEnds, last.Ends)
+	return count
+}
+
+func (c *Cluster) reassessJobs(ctx context.Context, tx pgx.Tx, stale staleHours, jobs jobStretches) error {
+	const job = "FROM apps WHERE cluster_id = $1 AND job_key = job AND ends_at IS NOT NULL AND " + isRunSQL
+	runs, err := c.loadRuns(ctx, tx, `SELECT %s
+		FROM unnest($2::text[] COLLATE "C", $3::timestamptz[], $4::text[] COLLATE "C", $5::timestamptz[], $6::text[] COLLATE "C") AS stretch (job, first_end, first_id, last_end, last_id), LATERAL (
+			(SELECT *, false AS judged `+job+` AND (ends_at, app_id) < (first_end, first_id) ORDER BY ends_at DESC, app_id DESC LIMIT $7 - 1)
+			UNION ALL (SELECT *, true `+job+` AND (ends_at, app_id) >= (first_end, first_id) AND (ends_at, app_id) < (last_end, last_id) ORDER BY ends_at, app_id)
+			UNION ALL (SELECT *, true `+job+` AND (ends_at, app_id) >= (last_end, last_id) ORDER BY ends_at, app_id LIMIT $7)
+		) AS runs ORDER BY job_key, ends_at, app_id`, c.id, jobs.keys, jobs.firstEnds, jobs.firstIDs, jobs.lastEnds, jobs.lastIDs, sizing.Window)
 	if err != nil {
 		return err
 	}
 	var updates pgx.Batch
+	start := 0
 	for i := range runs {
-		if runs[i].judged && c.judge(&updates, runs[max(0, i+1-sizing.Window):i+1]) {
+		if runs[i].JobKey != runs[start].JobKey {
+			start = i
+		}
+		if runs[i].judged && c.judge(&updates, runs[max(start, i+1-sizing.Window):i+1]) {
 			stale.addApp(&runs[i].App)
 		}
 	}

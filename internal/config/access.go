@@ -31,8 +31,8 @@ type SSO struct {
 	Proxies      Addresses `yaml:"proxies"`
 	UserHeader   string    `yaml:"user_header"`
 	GroupsHeader string    `yaml:"groups_header"`
-	Groups       Folders   `yaml:"groups"`
-	AdminGroups  Folders   `yaml:"admin_groups"`
+	Groups       Texts     `yaml:"groups"`
+	AdminGroups  Texts     `yaml:"admin_groups"`
 }
 
 func (s SSO) check() (server.SSO, error) {

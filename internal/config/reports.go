@@ -25,7 +25,7 @@ import (
 type Reports struct {
 	Schedule      string            `yaml:"schedule"`
 	LeastGiBHours Count             `yaml:"least_gib_hours"`
-	Admins        Folders           `yaml:"admins"`
+	Admins        Texts             `yaml:"admins"`
 	ToOwners      bool              `yaml:"to_owners"`
 	Domain        string            `yaml:"domain"`
 	Addresses     map[string]string `yaml:"addresses"`
