@@ -89,7 +89,7 @@ func (h *history) check(ctx context.Context) error {
 	return h.cluster.SaveSources(ctx, h.engine.Source(), sources...)
 }
 
-func (h *history) look(ctx context.Context, app *store.App, waited time.Duration) (again time.Duration, err error) {
+func (h *history) look(ctx context.Context, app *store.App, waited time.Duration, looks int) (again time.Duration, err error) {
 	list, _ := h.list()
 	if len(list) == 0 {
 		if list, err = h.await(ctx); err != nil {
@@ -97,7 +97,7 @@ func (h *history) look(ctx context.Context, app *store.App, waited time.Duration
 		}
 	}
 	age, rounding := time.Since(app.Ends), h.rounding()
-	again = min(max(waited, soonestRetry), latestRetry) // so each wait doubles the last
+	again = min(soonestRetry<<min(looks, 10), max(waited, soonestRetry), latestRetry)
 	giveUp := func(reason model.Reason) (time.Duration, error) {
 		return 0, h.cluster.SaveFacts(ctx, app.ID, model.Facts{Reason: reason})
 	}

@@ -162,7 +162,7 @@ func TestFreshAndLargeApplicationsAreLookedUpFirst(t *testing.T) {
 	defer stop()
 	var order string
 	must(t, f.Work(ctx, []store.Lookups{{Cluster: c, Engine: model.MapReduce, Workers: 1,
-		Look: func(_ context.Context, app *store.App, _ time.Duration) (time.Duration, error) {
+		Look: func(_ context.Context, app *store.App, _ time.Duration, _ int) (time.Duration, error) {
 			if order += app.ID[len(app.ID)-1:]; len(order) == 5 {
 				stop()
 			}

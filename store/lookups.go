@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -89,8 +90,8 @@ type Lookups struct {
 	Engine  model.Engine
 	Workers int
 	// Look saves what it finds, and gives how long to wait before looking again, or 0 when it is
-	// done. waited is the time since the application was queued.
-	Look func(ctx context.Context, app *App, waited time.Duration) (again time.Duration, err error)
+	// done. waited is the time since the application was queued, and looks the number before this one.
+	Look func(ctx context.Context, app *App, waited time.Duration, looks int) (again time.Duration, err error)
 }
 
 type lookupWorker struct {
@@ -113,7 +114,9 @@ func (w *lookupWorker) Work(ctx context.Context, job *river.Job[lookupArgs]) err
 	if lookupPriority(app, now) > job.Priority {
 		return pgx.BeginFunc(ctx, c.store.pool, func(tx pgx.Tx) error { return c.enqueue(ctx, tx, now, []*App{app}) })
 	}
-	again, err := queue.Look(ctx, app, now.Sub(job.CreatedAt))
+	var kept struct{ Snoozes int }
+	_ = json.Unmarshal(job.Metadata, &kept) // River's own
+	again, err := queue.Look(ctx, app, now.Sub(job.CreatedAt), kept.Snoozes)
 	if err == nil && again > 0 {
 		return river.JobSnooze(again)
 	}

@@ -55,7 +55,6 @@ func TestNothingGrowsInASoak(t *testing.T) {
 		}
 	}
 	tr.stop()
-	awaitAll(th, tr.ended.Load())
 	median := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 	for name, values := range series {
 		// The first quarter warms up. The slack is for connections, which come and go.
@@ -64,5 +63,6 @@ func TestNothingGrowsInASoak(t *testing.T) {
 			t.Error("it has grown")
 		}
 	}
+	awaitAll(th, tr.ended.Load())
 	t.Log(tr.ended.Load(), "applications")
 }
