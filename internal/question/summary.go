@@ -114,12 +114,21 @@ func overviews(ctx context.Context, r *request, span store.Range) (rows []overvi
 	if err != nil {
 		return nil, err
 	}
-	for _, capacity := range capacities {
-		o := overview{Capacity: capacity}
-		root := model.QueueKey{Path: "root", Partition: capacity.Partition}
-		if i := slices.IndexFunc(totals, func(t store.Totals) bool { return t.Partition == capacity.Partition }); i >= 0 {
-			o.apps = totals[i]
+	var totalsBefore []store.Totals
+	if len(observedBefore) > 0 {
+		if totalsBefore, err = r.Store.Totals(ctx, store.Selection{Ranges: []store.Range{earlier}, Filter: r.filter}, store.PerPartition, store.Page{}); err != nil {
+			return nil, err
 		}
+	}
+	for _, capacity := range capacities {
+		own := func(all []store.Totals) (totals store.Totals) {
+			if i := slices.IndexFunc(all, func(t store.Totals) bool { return t.Partition == capacity.Partition }); i >= 0 {
+				totals = all[i]
+			}
+			return totals
+		}
+		o := overview{Capacity: capacity, apps: own(totals)}
+		root := model.QueueKey{Path: "root", Partition: capacity.Partition}
 		if peak := busiestTenth(hours[root]); peak != nil {
 			sum, err := span.ReclaimableIn(ctx, capacity.Partition, peak)
 			if err != nil {
@@ -131,11 +140,7 @@ func overviews(ctx context.Context, r *request, span store.Range) (rows []overvi
 		if slices.ContainsFunc(observedBefore, func(c store.Capacity) bool {
 			return c.Partition == capacity.Partition && c.Seconds >= 0.9*capacity.Seconds
 		}) {
-			before, err := r.Store.Totals(ctx, store.Selection{Ranges: []store.Range{earlier}, Filter: store.Filter{Partitions: []string{capacity.Partition}}}, store.Ungrouped, store.Page{})
-			if err != nil {
-				return nil, err
-			}
-			o.before = before[0]
+			o.before = own(totalsBefore)
 		}
 		rows = append(rows, o)
 	}

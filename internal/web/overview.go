@@ -47,7 +47,7 @@ func overview(p *page) {
 			}
 		}
 	})
-	p.later("apps?group=queue&limit=1", func(a asked) {
+	p.later("apps?limit=1", func(a asked) {
 		if a.Totals["allocated_mb_seconds"] != nil {
 			tiles.Tiles = tilesOf(a.Answer, a.Totals, "reclaimable_mb_seconds:Reclaimable allocated_mb_seconds:Allocated measured_mb_seconds used_mb_seconds:Used,_of_the_measured apps:Applications")
 		}
