@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"encoding/binary"
+	"math"
 	"slices"
 	"time"
 
@@ -19,7 +21,24 @@ const (
 )
 
 func histogramColumns(name string, h *queues.Histogram) columns {
-	return columns{{name + "_bins", &h.Bins}, {name + "_bin_weights", &h.Weights}}
+	return columns{{"array_send(" + name + "_bins)", numbers[int16]{&h.Bins, 2, func(b []byte) int16 { return int16(binary.BigEndian.Uint16(b)) }}},
+		{"array_send(" + name + "_bin_weights)", numbers[float64]{&h.Weights, 4, func(b []byte) float64 { return float64(math.Float32frombits(binary.BigEndian.Uint32(b))) }}}}
+}
+
+// numbers reads an array of one dimension and no NULL. The driver's own way took most of the time of a long range.
+type numbers[T any] struct {
+	into  *[]T
+	width int
+	read  func([]byte) T
+}
+
+func (n numbers[T]) ScanBytes(array []byte) error {
+	const header, length = 20, 4
+	*n.into = make([]T, max(0, len(array)-header)/(length+n.width))
+	for i := range *n.into {
+		(*n.into)[i] = n.read(array[header+length+i*(length+n.width):])
+	}
+	return nil
 }
 
 // orZero reads a sum that is NULL when nothing was known, where the caller has the known time beside it.

@@ -123,15 +123,27 @@ type Histogram struct {
 
 // Add merges another histogram into this one.
 func (h *Histogram) Add(other Histogram) {
-	at := 0
-	for i, bin := range other.Bins {
+	size, at := len(h.Bins), 0
+	for _, bin := range other.Bins {
 		for at < len(h.Bins) && h.Bins[at] < bin {
 			at++
 		}
 		if at == len(h.Bins) || h.Bins[at] != bin {
-			h.Bins, h.Weights = slices.Insert(h.Bins, at, bin), slices.Insert(h.Weights, at, 0)
+			size++
 		}
-		h.Weights[at] += other.Weights[i]
+	}
+	// From the back, so that it can be done in place.
+	own := len(h.Bins) - 1
+	h.Bins, h.Weights = slices.Grow(h.Bins, size-own-1)[:size], slices.Grow(h.Weights, size-own-1)[:size]
+	for i, bin := range slices.Backward(other.Bins) {
+		for size--; own >= 0 && h.Bins[own] > bin; size, own = size-1, own-1 {
+			h.Bins[size], h.Weights[size] = h.Bins[own], h.Weights[own]
+		}
+		weight := other.Weights[i]
+		if own >= 0 && h.Bins[own] == bin {
+			weight, own = weight+h.Weights[own], own-1
+		}
+		h.Bins[size], h.Weights[size] = bin, weight
 	}
 }
 

@@ -1,7 +1,9 @@
 package queues_test
 
 import (
+	"maps"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -183,6 +185,23 @@ func TestAMShares(t *testing.T) {
 	} {
 		if got, reason := queues.AdviseAMs(limits, queues.PlanAMs(limits, c.current, c.workload), c.workload); got != c.want {
 			t.Errorf("%s: %+v: %s", name, got, reason)
+		}
+	}
+}
+
+func TestHistogramsAddBinByBin(t *testing.T) {
+	random, want := rand.New(rand.NewPCG(1, 0)), map[int16]float64{}
+	var sum queues.Histogram
+	for range 200 {
+		var part queues.Histogram
+		for bin := int16(random.IntN(300)); bin < 300; bin += int16(1 + random.IntN(200)) {
+			part.Bins, part.Weights, want[bin] = append(part.Bins, bin), append(part.Weights, float64(bin)), want[bin]+float64(bin)
+		}
+		sum.Add(part)
+		for i, bin := range slices.Sorted(maps.Keys(want)) {
+			if len(sum.Bins) != len(want) || sum.Bins[i] != bin || sum.Weights[i] != want[bin] {
+				t.Fatal(sum, want)
+			}
 		}
 	}
 }

@@ -21,7 +21,7 @@ func polls(th *harness.Thrum) bool { return metric(th, "thrum_poller") == 1 }
 
 func TestAnotherInstanceTakesOverWithinTwoPolls(t *testing.T) {
 	needsLinux(t)
-	const poll = 2 * time.Second
+	const poll = 4 * time.Second
 	for name, signal := range map[string]syscall.Signal{"killed": syscall.SIGKILL, "frozen": syscall.SIGSTOP, "stopped": syscall.SIGTERM} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

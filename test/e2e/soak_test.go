@@ -29,8 +29,9 @@ func metric(th *harness.Thrum, start string) float64 {
 func TestNothingGrowsInASoak(t *testing.T) {
 	needsLinux(t)
 	lasts, err := time.ParseDuration(os.Getenv("THRUM_TEST_SOAK"))
+	mostGrowth := 1.2
 	if err != nil {
-		lasts = 24 * time.Second
+		lasts, mostGrowth = 24*time.Second, 1.7 // it is still warming up
 	}
 	c, link := newCluster(t), fake.StartLink(t, suite.Database.DSN(t))
 	c.rm.Keep(100)
@@ -59,7 +60,7 @@ func TestNothingGrowsInASoak(t *testing.T) {
 	for name, values := range series {
 		// The first quarter warms up. The slack is for connections, which come and go.
 		early, late := median(values[len(values)/4:len(values)/2]), median(values[len(values)*3/4:])
-		if t.Logf("%s: %.0f in the second quarter, %.0f in the last", name, early, late); early <= 0 || late > 1.3*early+10 {
+		if t.Logf("%s: %.0f in the second quarter, %.0f in the last", name, early, late); early <= 0 || late > mostGrowth*early+10 {
 			t.Error("it has grown")
 		}
 	}
