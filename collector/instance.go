@@ -67,6 +67,8 @@ func (me *instance) online() context.Context {
 	return me.contact
 }
 
+func (me *instance) isOffline() bool { return me.online().Err() != nil }
+
 func (me *instance) hangUp() {
 	me.lock.Lock()
 	defer me.lock.Unlock()

@@ -33,7 +33,7 @@ func (p *poller) keep(ctx context.Context, batch *model.Batch) (err error) {
 	}
 	if !p.spooling {
 		err = p.cluster.Commit(p.me.online(), *batch)
-		if p.spooling = err != nil && !store.Refused(err) && ctx.Err() == nil; p.spooling && p.me.online().Err() == nil {
+		if p.spooling = err != nil && !store.Refused(err) && ctx.Err() == nil; p.spooling && !p.me.isOffline() {
 			p.log.Warn("a poll is spooled", "error", err)
 		}
 	}

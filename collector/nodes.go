@@ -106,7 +106,7 @@ func (n *nodeSampler) sample(ctx context.Context) error {
 	n.poller.meters.observe(n.poller.cluster.Name, model.SourceNodes, started, source.State != model.OK)
 	// The sums wait in memory until their applications are stored.
 	online := n.poller.me.online()
-	if spooled, _, _ := n.poller.spool.Size(); spooled > 0 || online.Err() != nil {
+	if spooled, _, _ := n.poller.spool.Size(); spooled > 0 || n.poller.me.isOffline() {
 		return nil
 	}
 	return errors.Join(n.save(online, now), n.audit(online), n.poller.cluster.SaveSources(online, model.SourceNodes, source))

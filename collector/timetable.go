@@ -33,10 +33,10 @@ func (t *timetable) always(name string, interval time.Duration, work func(contex
 // online is always for work that is of no use while the database is down.
 func (t *timetable) online(name string, interval time.Duration, work func(context.Context) error) cron.Job {
 	return t.always(name, interval, func(context.Context) error {
-		ctx := t.me.online()
-		if ctx.Err() != nil {
+		if t.me.isOffline() {
 			return nil
 		}
+		ctx := t.me.online()
 		if err := work(ctx); ctx.Err() == nil {
 			return err
 		}

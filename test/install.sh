@@ -50,10 +50,10 @@ try() {
 	local demo=$! rm pages
 	trap 'kill $(jobs -p) 2>/dev/null' EXIT
 	pages=$(await demo.log 'pages are at (http://[0-9.:]+)')
-	rm=$("$thrum" status --server "$pages" --format csv | awk -F, '$2 == "resourcemanager" {print $5}')
+	rm=$("$thrum" status --server "$pages" --format csv 2>/dev/null | awk -F, '$2 == "resourcemanager" {print $5}')
 	"${as[@]}" "$thrum" serve --rm "$rm" --listen 127.0.0.1:0 >serve.log 2>&1 &
 	await serve.log '(resourcemanager is ok)' >/dev/null
-	"$thrum" apps --server "http://$(await serve.log 'listen=([0-9.:]+)')" --format csv | grep application_ >/dev/null
+	"$thrum" apps --server "http://$(await serve.log 'listen=([0-9.:]+)')" --format csv 2>/dev/null | grep application_ >/dev/null
 	kill $! && wait $!
 	kill $demo && wait $demo
 	trap - EXIT
