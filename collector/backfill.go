@@ -82,7 +82,7 @@ func (p *poller) backfill(ctx context.Context, b *store.Backfill, progress func(
 
 func (p *poller) fill(ctx context.Context, s *server, b *store.Backfill, from, to time.Time) error {
 	var listed []model.App
-	if err := s.budget.spend(ctx, time.Hour, func() (err error) {
+	if err := s.budget.spendLightly(ctx, time.Hour, func() (err error) {
 		listed, err = s.source.(lister).list(ctx, from, to)
 		return err
 	}); err != nil {

@@ -36,11 +36,26 @@ var errBusy = errors.New("the server's budget is in use")
 
 // spend runs call within the budget, or gives errBusy if no turn comes within patience.
 func (b *budget) spend(ctx context.Context, patience time.Duration, call func() error) error {
+	if err := b.await(ctx, patience); err != nil {
+		return err
+	}
+	return b.run(true, call)
+}
+
+// spendLightly is spend for a call whose success says nothing of how the server bears real work.
+func (b *budget) spendLightly(ctx context.Context, patience time.Duration, call func() error) error {
+	if err := b.await(ctx, patience); err != nil {
+		return err
+	}
+	return b.run(false, call)
+}
+
+func (b *budget) await(ctx context.Context, patience time.Duration) error {
 	deadline := time.Now().Add(patience)
 	for {
 		granted, pausedUntil, changed := b.take()
 		if granted {
-			break
+			return nil
 		}
 		if pausedUntil.After(deadline) || !time.Now().Before(deadline) {
 			return errBusy
@@ -56,15 +71,6 @@ func (b *budget) spend(ctx context.Context, patience time.Duration, call func() 
 		case <-time.After(time.Until(wake)):
 		}
 	}
-	return b.run(true, call)
-}
-
-// probe runs a light call if there is a turn now. That it succeeds says nothing of how the server bears real work.
-func (b *budget) probe(call func() error) error {
-	if granted, _, _ := b.take(); !granted {
-		return errBusy
-	}
-	return b.run(false, call)
 }
 
 func (b *budget) run(isWork bool, call func() error) (err error) {

@@ -70,7 +70,7 @@ func (s *server) probe(ctx context.Context) {
 	ctx, cancel := context.WithTimeoutCause(ctx, probeTimeout, fmt.Errorf("%w: nothing came for %s", hadoop.ErrStalled, probeTimeout))
 	defer cancel()
 	var version string
-	err := s.budget.probe(func() (err error) {
+	err := s.budget.spendLightly(ctx, 0, func() (err error) {
 		version, err = s.source.version(ctx)
 		return err
 	})

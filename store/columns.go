@@ -72,16 +72,21 @@ type querier interface {
 }
 
 // selectRows runs a query whose %s stands for the described columns.
-func selectRows[T any](ctx context.Context, db querier, describe func(*T) columns, sql string, args ...any) ([]T, error) {
+func selectRows[T any](ctx context.Context, db querier, describe func(*T) columns, sql string, args ...any) (all []T, err error) {
+	err = eachRow(ctx, db, describe, func(row T) { all = append(all, row) }, sql, args...)
+	return all, err
+}
+
+func eachRow[T any](ctx context.Context, db querier, describe func(*T) columns, visit func(T), sql string, args ...any) error {
 	var row, zero T
 	described := describe(&row)
 	rows, _ := db.Query(ctx, strings.ReplaceAll(sql, "%s", described.list()), args...) // ForEachRow gives the error
-	var all []T
 	_, err := pgx.ForEachRow(rows, described.fields(), func() error {
-		all, row = append(all, row), zero
+		visit(row)
+		row = zero
 		return nil
 	})
-	return all, err
+	return err
 }
 
 // parameters numbers a query's arguments as it is put together.

@@ -44,9 +44,31 @@ func (n numbers[T]) ScanBytes(array []byte) error {
 // orZero reads a sum that is NULL when nothing was known, where the caller has the known time beside it.
 func orZero(name string, field *float64) column { return column{"coalesce(" + name + ", 0)", field} }
 
-// QueueDays gives the queues' loads over the range, oldest first, for a day at most each and with histograms.
-func (r Range) QueueDays(ctx context.Context, filter Filter) ([]queues.Load, error) {
-	return r.queueLoads(ctx, filter, nil, Daily, true)
+// QueueDays gives each queue's loads over the range, by day and in order. The histograms of all its
+// days are merged into one day's, as they are most of the memory and are only read together.
+func (r Range) QueueDays(ctx context.Context, filter Filter) (map[model.QueueKey][]*queues.Load, error) {
+	days, holders := map[model.QueueKey][]*queues.Load{}, map[model.QueueKey]*queues.Load{}
+	var start, end time.Time
+	err := r.queueLoads(ctx, filter, nil, Daily, true, func(load queues.Load) {
+		if load.At.Before(start) || !load.At.Before(end) {
+			start, end = model.DayOf(load.At, r.Cluster.Zone)
+		}
+		own := days[load.Queue]
+		i, found := slices.BinarySearchFunc(own, start, func(day *queues.Load, t time.Time) int { return day.At.Compare(t) })
+		if holder := holders[load.Queue]; holder == nil {
+			holders[load.Queue] = &load
+		} else {
+			holder.Allocated.Add(load.Allocated)
+			holder.Demand.Add(load.Demand)
+			load.Allocated, load.Demand = queues.Histogram{}, queues.Histogram{}
+		}
+		if load.At = start; found {
+			own[i].Add(&load)
+		} else {
+			days[load.Queue] = slices.Insert(own, i, &load)
+		}
+	})
+	return days, err
 }
 
 // resolutionFor takes a step of an hour or more.
@@ -57,7 +79,7 @@ func resolutionFor(step time.Duration) Resolution {
 	return Hourly
 }
 
-func (r Range) queueLoads(ctx context.Context, filter Filter, exact []string, resolution Resolution, withHistograms bool) ([]queues.Load, error) {
+func (r Range) queueLoads(ctx context.Context, filter Filter, exact []string, resolution Resolution, withHistograms bool, visit func(queues.Load)) error {
 	of := queueRollup
 	if !withHistograms {
 		of = of.plain()
@@ -67,12 +89,12 @@ func (r Range) queueLoads(ctx context.Context, filter Filter, exact []string, re
 		var ids string
 		sql := "SELECT ARRAY(SELECT id FROM (SELECT *, path AS queue FROM queues) AS q" + filter.whereQueues(&args, exact) + " AND cluster_id = $1)::text"
 		if err := r.Cluster.store.pool.QueryRow(ctx, sql, args...).Scan(&ids); err != nil {
-			return nil, err
+			return err
 		}
 		of.only = " AND queue_id = ANY('" + ids + "')"
 		of.raw = queueSampleWeights(of.only)
 	}
-	return readRows(ctx, r, of, resolution, func(l *queues.Load) columns {
+	return visitRows(ctx, r, of, resolution, func(l *queues.Load) columns {
 		all := append(queueKeyColumns(&l.Queue), columns{{"at", &l.At}, {"observed_seconds", &l.Seconds}, orZero("demand_known_seconds", &l.DemandSeconds),
 			{"borrowing_seconds", &l.BorrowingSeconds}, {"starved_seconds", &l.StarvedSeconds}, orZero(causeColumn(model.CauseClusterFull), &l.FullSeconds),
 			{"guaranteed_mb_seconds", &l.GuaranteedMBSeconds}, {"max_mb_seconds", &l.MaxMBSeconds}, {"allocated_mb_seconds", &l.AllocatedMBSeconds},
@@ -86,8 +108,8 @@ func (r Range) queueLoads(ctx context.Context, filter Filter, exact []string, re
 			all = slices.Concat(all, histogramColumns("allocated", &l.Allocated), histogramColumns("demand", &l.Demand))
 		}
 		return all
-	}, func(args *parameters) string {
-		return "SELECT %s FROM rows" + namedQueues + filter.whereQueues(args, exact) + " ORDER BY at"
+	}, visit, func(args *parameters) string {
+		return "SELECT %s FROM rows" + namedQueues + filter.whereQueues(args, exact) + map[bool]string{false: " ORDER BY at"}[withHistograms]
 	})
 }
 
@@ -109,7 +131,9 @@ func (r Range) HasSamples(ctx context.Context) (has bool, err error) {
 // QueueSteps gives loads of a step at most each, oldest first. Below an hour, they come from the samples themselves.
 func (r Range) QueueSteps(ctx context.Context, filter Filter, exact []string, step time.Duration) ([]queues.Load, error) {
 	if step >= time.Hour {
-		return r.queueLoads(ctx, filter, exact, resolutionFor(step), false)
+		var loads []queues.Load
+		err := r.queueLoads(ctx, filter, exact, resolutionFor(step), false, func(load queues.Load) { loads = append(loads, load) })
+		return loads, err
 	}
 	db, id := r.Cluster.store.pool, r.Cluster.id
 	f, err := r.Cluster.frameAt(ctx, "queues_extent", r.From)
@@ -131,18 +155,31 @@ func (r Range) QueueSteps(ctx context.Context, filter Filter, exact []string, st
 	return queues.Steps(polls, samples, r.From, step), err
 }
 
-// Launches gives the submissions and their waits for an AM, by leaf queue and day.
-func (r Range) Launches(ctx context.Context, filter Filter) ([]queues.Launches, error) {
-	return readRows(ctx, r, launchRollup, Daily, func(l *queues.Launches) columns {
-		return slices.Concat(queueKeyColumns(&l.Queue), columns{{"at", &l.At}, {"apps", &l.Apps}}, histogramColumns("wait", &l.WaitMS))
+// Launches gives the range's submissions and their waits for an AM, by leaf queue.
+func (r Range) Launches(ctx context.Context, filter Filter) (map[model.QueueKey]*queues.Launches, error) {
+	sums := map[model.QueueKey]*queues.Launches{}
+	err := visitRows(ctx, r, launchRollup, Daily, func(l *queues.Launches) columns {
+		return slices.Concat(queueKeyColumns(&l.Queue), columns{{"apps", &l.Apps}}, histogramColumns("wait", &l.WaitMS))
+	}, func(l queues.Launches) {
+		if sum := sums[l.Queue]; sum == nil {
+			sums[l.Queue] = new(l)
+		} else {
+			sum.Apps += l.Apps
+			sum.WaitMS.Add(l.WaitMS)
+		}
 	}, func(args *parameters) string { return "SELECT %s FROM rows" + filter.whereQueues(args, nil) })
+	return sums, err
 }
 
 // HourlyLaunches gives the submissions to a queue and its descendants, with no waits.
 func (r Range) HourlyLaunches(ctx context.Context, path string, partitions []string) ([]queues.Launches, error) {
-	return readRows(ctx, r, launchRollup.plain(), Hourly, func(l *queues.Launches) columns {
+	of, filter := launchRollup.plain(), Filter{Queues: []string{path}, Partitions: partitions}
+	if path == "root" {
+		of, filter.Queues = startRollup, nil
+	}
+	return readRows(ctx, r, of, Hourly, func(l *queues.Launches) columns {
 		return columns{{"partition", &l.Queue.Partition}, {"at", &l.At}, {"sum(apps)", &l.Apps}}
 	}, func(args *parameters) string {
-		return "SELECT %s FROM rows" + Filter{Queues: []string{path}, Partitions: partitions}.where(args) + " GROUP BY partition, at"
+		return "SELECT %s FROM rows" + filter.where(args) + " GROUP BY partition, at"
 	})
 }

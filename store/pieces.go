@@ -51,19 +51,24 @@ func (r Range) rows(ctx context.Context, tx pgx.Tx, args *parameters, of rollup,
 
 // readRows reads a rollup's rows for the range. The query calls them "rows".
 func readRows[T any](ctx context.Context, r Range, of rollup, coarsest grain, describe func(*T) columns, query func(*parameters) string) (all []T, err error) {
-	err = r.Cluster.store.read(ctx, func(tx pgx.Tx) error {
+	err = visitRows(ctx, r, of, coarsest, describe, func(row T) { all = append(all, row) }, query)
+	return all, err
+}
+
+func visitRows[T any](ctx context.Context, r Range, of rollup, coarsest grain, describe func(*T) columns, visit func(T), query func(*parameters) string) error {
+	err := r.Cluster.store.read(ctx, func(tx pgx.Tx) error {
 		var args parameters
 		rows, err := r.rows(ctx, tx, &args, of, coarsest)
-		if err == nil {
-			sql := "WITH rows AS (" + rows + ") " + query(&args)
-			all, err = selectRows(ctx, tx, describe, sql, args...)
+		if err != nil {
+			return err
 		}
-		return err
+		sql := "WITH rows AS (" + rows + ") " + query(&args)
+		return eachRow(ctx, tx, describe, visit, sql, args...)
 	})
 	if err != nil {
-		return nil, fmt.Errorf("read the %s rollups: %w", of.name, err)
+		return fmt.Errorf("read the %s rollups: %w", of.name, err)
 	}
-	return all, nil
+	return nil
 }
 
 // spans are pieces of time.

@@ -139,7 +139,6 @@ func (o Order) indexed() Order {
 // floor gives an amount that all of the page's rows reach, or 0. It looks for a page of matches
 // among the highest of all time, which spares sorting the whole range.
 func (s *Store) floor(ctx context.Context, selection Selection, page Page) (floor int64, err error) {
-	const furthest = 20_000
 	if page.Order == "" || page.Limit == 0 || selection.IDs != nil {
 		return 0, nil
 	}
@@ -149,6 +148,7 @@ func (s *Store) floor(ctx context.Context, selection Selection, page Page) (floo
 			continue
 		}
 		var found int64
+		furthest := int(min(max(20_000, 10_000*r.To.Sub(r.From).Hours()/24), 500_000)) // about what sorting the range would cost
 		args := parameters{r.Cluster.id, r.From, r.To, furthest, page.Offset + page.Limit - 1}
 		where := selection.where(&args) + selection.withFindings(&args)
 		if err := s.pool.QueryRow(ctx, fmt.Sprintf(`SELECT coalesce((SELECT floor(amount::numeric)::bigint

@@ -32,7 +32,8 @@ var timeTables = []struct {
 	{"polls", 7, sampleLifetime}, {"partition_samples", 7, sampleLifetime}, {"queue_samples", 1, sampleLifetime},
 	{"queue_user_samples", 1, sampleLifetime}, {"app_samples", 1, sampleLifetime}, {"app_stages", 7, sampleLifetime},
 	{"queue_hours", 30, rollupLifetime}, {"partition_hours", 365, rollupLifetime}, {"usage_hours", 30, rollupLifetime},
-	{"launch_hours", 30, rollupLifetime}, {"launch_days", 365, rollupLifetime}, {"reason_hours", 365, appLifetime}, {"reason_days", 365, appLifetime},
+	{"launch_hours", 30, rollupLifetime}, {"launch_days", 365, rollupLifetime}, {"start_hours", 365, rollupLifetime}, {"start_days", 365, rollupLifetime},
+	{"reason_hours", 365, appLifetime}, {"reason_days", 365, appLifetime},
 	{"queue_days", 365, rollupLifetime}, {"partition_days", 365, rollupLifetime}, {"usage_days", 365, rollupLifetime},
 }
 

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"testing"
@@ -77,7 +78,7 @@ func TestQueueRollupsEqualThePollsAndTakeLateData(t *testing.T) {
 	must(t, err)
 	slices.Sort(values)
 	for _, quantile := range []float64{0.05, 0.5, 0.95, 0.99} {
-		expect(t, "percentile", values[int(math.Ceil(quantile*float64(len(values))))-1], *days[0].Allocated.Quantile(quantile), cmpopts.EquateApprox(0.01, 0))
+		expect(t, "percentile", values[int(math.Ceil(quantile*float64(len(values))))-1], *slices.Collect(maps.Values(days))[0][0].Allocated.Quantile(quantile), cmpopts.EquateApprox(0.01, 0))
 	}
 
 	// A range that starts and ends inside an hour gives the same from rollups as from single samples.

@@ -47,7 +47,7 @@ func queueSampleWeights(only string) string {
 	SELECT * FROM weighted WHERE seconds > 0 AND NOT gone`
 }
 
-var rollups = []rollup{queueRollup, partitionRollup, nodeRollup, usageRollup, launchRollup, reasonRollup}
+var rollups = []rollup{queueRollup, partitionRollup, nodeRollup, usageRollup, launchRollup, startRollup, reasonRollup}
 
 var queueRollup = rollup{
 	name: "queue", kind: samplesKind, keys: "queue_id", raw: queueSampleWeights(""),
@@ -94,6 +94,9 @@ var launchRollup = rollup{
 		FROM apps_during(piece.cluster, piece.since, piece.until) WHERE starts_at >= piece.since`,
 	sums: []measure{{"apps", "seconds"}}, histograms: []measure{{"wait", "wait_ms"}},
 }
+
+// startRollup is launchRollup's count over all queues.
+var startRollup = rollup{name: "start", kind: usageKind, keys: "partition", raw: launchRollup.raw, sums: launchRollup.sums}
 
 var reasonRollup = rollup{
 	name: "reason", kind: usageKind, keys: "evidence_reason",

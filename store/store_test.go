@@ -143,7 +143,7 @@ func TestInstancesThatStartTogetherMigrateOnce(t *testing.T) {
 	must(t, err)
 	expect(t, "TimescaleDB is in use", os.Getenv("THRUM_TEST_TIMESCALE") != "", described.Timescale != "")
 	if described.Timescale != "" {
-		expect(t, "hypertables", []int64{19}, storetest.Query[int64](t, dsn, "SELECT count(*) FROM timescaledb_information.hypertables"))
+		expect(t, "hypertables", []int64{21}, storetest.Query[int64](t, dsn, "SELECT count(*) FROM timescaledb_information.hypertables"))
 	}
 }
 

@@ -103,18 +103,6 @@ func Merge(loads []Load, start func(time.Time) time.Time) []*Load {
 	return merged
 }
 
-// Days merges loads into the days of a time zone, for each queue.
-func Days(loads []Load, zone *time.Location) map[model.QueueKey][]*Load {
-	days := map[model.QueueKey][]*Load{}
-	for _, day := range Merge(loads, func(t time.Time) time.Time {
-		start, _ := model.DayOf(t, zone)
-		return start
-	}) {
-		days[day.Queue] = append(days[day.Queue], day)
-	}
-	return days
-}
-
 // Histogram is a weight for each bin, in order. Bin 0 is zero, and bin n is within 1% of 1.02^(n−1).
 type Histogram struct {
 	Bins    []int16

@@ -78,7 +78,7 @@ func history(days int, at func(local time.Time) state) (hours []queues.Load) {
 }
 
 func summarize(hours []queues.Load) queues.Use {
-	return queues.Summarize(queues.Days(hours, berlin)[model.QueueKey{}])
+	return queues.Summarize(queues.Merge(hours, func(t time.Time) time.Time { start, _ := model.DayOf(t, berlin); return start }))
 }
 
 func nightly(night, day state) func(time.Time) state {

@@ -54,7 +54,7 @@ func loadQueues(ctx context.Context, r *request, span store.Range, filter store.
 		return nil, err
 	}
 	byKey := map[model.QueueKey]*queue{}
-	for key, days := range queues.Days(loads, span.Cluster.Zone) {
+	for key, days := range loads {
 		q := &queue{Use: queues.Summarize(days), byUser: map[string]float64{}}
 		if sample, exists := atEnd[key]; exists {
 			q.last = &sample

@@ -340,6 +340,16 @@ CREATE TABLE launch_hours (
 );
 CREATE TABLE launch_days (LIKE launch_hours INCLUDING ALL);
 
+-- The same over all queues, with no waits.
+CREATE TABLE start_hours (
+    cluster_id integer NOT NULL,
+    at         timestamptz NOT NULL,
+    partition  text NOT NULL,
+    apps       double precision NOT NULL,
+    PRIMARY KEY (cluster_id, at, partition)
+);
+CREATE TABLE start_days (LIKE start_hours INCLUDING ALL);
+
 -- Applications by the hour in which they ended.
 CREATE TABLE reason_hours (
     cluster_id      integer NOT NULL,
