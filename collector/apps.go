@@ -29,7 +29,8 @@ func (p *poll) readApps(ctx context.Context) map[model.AppKey]model.AppSample {
 	for _, id := range p.before.Unfinished {
 		missing[id] = true
 	}
-	samples, partitions := map[model.AppKey]model.AppSample{}, map[string][]string{}
+	samples, partitions := make(map[model.AppKey]model.AppSample, len(missing)), make(map[string][]string, len(missing))
+	p.Apps = make([]model.App, 0, min(2*len(missing), chunkApps))
 	p.placing = make(map[string]placement, len(p.placed))
 	defer func() { p.placed = p.placing }()
 	ahead := pipeline{commit: p.commit}

@@ -33,6 +33,7 @@ type reader struct {
 	configurationRead time.Time
 	rmStarted         int64
 	garbled           int // replies for the configuration, since the last that counted
+	nodeCount         int
 	hiddenPolls       int // in a row that listed fewer applications than are running
 	memory
 }
@@ -71,7 +72,7 @@ func (r *reader) read(ctx context.Context, before model.Progress, commit func(*m
 		if err != nil {
 			return r.unreachable(err)
 		}
-		r.active = rm.Address
+		r.active, rm.NodesBefore = rm.Address, r.nodeCount
 		p := &poll{reader: r, rm: rm, before: before, commit: commit, Batch: model.Batch{At: r.now(), Poll: &model.Poll{}}}
 		p.readAll(ctx)
 		// It lost its role while we asked. What the first one said is not mixed with the second's.
@@ -157,6 +158,7 @@ func (p *poll) readAll(ctx context.Context) {
 
 	if nodes, err := p.rm.Nodes(ctx, &p.rejects); p.check("nodes", err) {
 		poll.Partitions, p.counts.nodes = yarn.Partitions(nodes), len(nodes)
+		p.nodeCount = len(nodes)
 		p.shared.setNodes(nodes, p.rm.Address)
 		if slot := p.At.Truncate(nodesEvery); !slot.Equal(p.nodesRead) {
 			poll.Nodes, p.nodesRead = nodes, slot

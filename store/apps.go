@@ -51,8 +51,10 @@ const isRunSQL = "(evidence <> 'none' OR sampled OR memory_kill <> '')"
 // loadApps finds each id through the index. Left to choose, the planner scans the table while its
 // statistics lag behind a backlog.
 func (c *Cluster) loadApps(ctx context.Context, db querier, ids ...string) ([]App, error) {
-	return selectRows(ctx, db, (*App).keyedColumns, `SELECT %s FROM unnest($2::text[]) AS wanted (id),
+	apps := make([]App, 0, len(ids))
+	err := eachRow(ctx, db, (*App).keyedColumns, func(app App) { apps = append(apps, app) }, `SELECT %s FROM unnest($2::text[]) AS wanted (id),
 		LATERAL (SELECT * FROM apps WHERE cluster_id = $1 AND app_id = wanted.id LIMIT 1) AS found`, c.id, ids)
+	return apps, err
 }
 
 // sighted gives what to store after seeing app at a time, given what was stored, if anything.

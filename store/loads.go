@@ -128,6 +128,15 @@ func (r Range) HasSamples(ctx context.Context) (has bool, err error) {
 	return has, err
 }
 
+// QueuePolls gives the number of the range's polls times that of the queues which pass, and so bounds their samples.
+func (r Range) QueuePolls(ctx context.Context, filter Filter, exact []string) (count int64, err error) {
+	args := parameters{r.Cluster.id, r.From, r.To}
+	sql := "SELECT count(*) * (SELECT count(*) FROM polls WHERE cluster_id = $1 AND at >= $2 AND at < $3) FROM (SELECT *, path AS queue FROM queues) AS q" +
+		filter.whereQueues(&args, exact) + " AND cluster_id = $1"
+	err = r.Cluster.store.pool.QueryRow(ctx, sql, args...).Scan(&count)
+	return count, err
+}
+
 // QueueSteps gives loads of a step at most each, oldest first. Below an hour, they come from the samples themselves.
 func (r Range) QueueSteps(ctx context.Context, filter Filter, exact []string, step time.Duration) ([]queues.Load, error) {
 	if step >= time.Hour {

@@ -39,7 +39,7 @@ func (rm *RM) Nodes(ctx context.Context, rejects *Rejects) ([]model.Node, error)
 		return nil, err
 	}
 	defer reply.Close()
-	var nodes []model.Node
+	nodes := make([]model.Node, 0, rm.NodesBefore)
 	if err := hadoop.EachRecord(newLean(reply), func(record []byte) error {
 		var wire wireNode
 		err := hadoop.Unmarshal(record, &wire)

@@ -35,6 +35,8 @@ type RM struct {
 	Started int64
 	// Now is its clock, to the second, or ours if it did not say.
 	Now time.Time
+	// NodesBefore, if set, spares growing the list of nodes.
+	NodesBefore int
 
 	client *hadoop.Client
 }

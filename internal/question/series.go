@@ -17,6 +17,7 @@ const (
 	day = 24 * time.Hour
 	// A step under an hour reads every sample, so its range is bounded.
 	longestFineRange = 8 * day
+	mostQueuePolls   = 600_000
 	maxPoints        = 10_000
 	maxCells         = 2_000_000
 	wantedPoints     = 300
@@ -36,6 +37,13 @@ func answerSeries(ctx context.Context, r *request) (*answer.Answer, error) {
 		step, err := r.step(ctx, span)
 		if err != nil {
 			return nil, err
+		}
+		if step < time.Hour {
+			if count, err := span.QueuePolls(ctx, r.filter, r.namedQueues()); err != nil {
+				return nil, err
+			} else if count > mostQueuePolls {
+				step = time.Hour
+			}
 		}
 		points, err := series(ctx, span, r.filter, r.namedQueues(), step)
 		return atLevel(r, points, func(l queues.Load) model.QueueKey { return l.Queue }), err

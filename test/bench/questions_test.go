@@ -19,11 +19,11 @@ import (
 	"thrum/test/harness"
 )
 
-// p95 runs a step once to warm the caches, and then 20 times, or for two seconds if that comes first.
+// p95 runs a step once to warm the caches, and then 20 times, or for three seconds if that comes first.
 func p95(b *testing.B, step func()) float64 {
 	step()
 	var times []time.Duration
-	for end := time.Now().Add(2 * time.Second); len(times) < 20 && (len(times) == 0 || time.Now().Before(end)); {
+	for end := time.Now().Add(3 * time.Second); len(times) < 20 && (len(times) == 0 || time.Now().Before(end)); {
 		start := time.Now()
 		step()
 		times = append(times, time.Since(start))
@@ -50,20 +50,27 @@ func serveQuietly(b *testing.B, dsn string) *harness.Thrum {
 	return suite.ServeOn(b, dsn, "--rm", rm.URL, "--poll", "15m")
 }
 
-func BenchmarkUsualTier(b *testing.B) { usual.timeAll(b, "1d", "7d", "30d", "397d") }
-func BenchmarkLargeTier(b *testing.B) { large.timeAll(b, "7d", "30d") }
+func BenchmarkUsualTier(b *testing.B) { usual.timeAll(b, 1, 7, 30, 397) }
+func BenchmarkLargeTier(b *testing.B) { large.timeAll(b, 30) }
 
-func (t tier) timeAll(b *testing.B, ranges ...string) {
+func (t tier) timeAll(b *testing.B, ranges ...int) {
 	dsn := t.load(b)
 	th := serveQuietly(b, dsn)
 	b.Run("disk", func(b *testing.B) {
 		b.ReportMetric(0, "ns/op")
 		b.ReportMetric(storetest.Query[float64](b, dsn, "SELECT pg_database_size(current_database()) / 1e9::float8")[0], "GB")
 	})
+	// Ranges end where the history does, so that both edges are read from raw rows.
+	until := storetest.Query[time.Time](b, dsn, "SELECT max(at) FROM polls WHERE cluster_id = 1")[0].UTC()
+	last := func(days int) string {
+		return "from=" + until.AddDate(0, 0, -days).Format(time.RFC3339) + "&to=" + until.Format(time.RFC3339)
+	}
 	app := "id=" + th.Ask("jobs?limit=1").Rows[0].Text("last_app_id")
-	for _, page := range []string{"", "jobs", "apps", "apps?sort=allocation", "apps?search=load-7", "users", "user?owner=user7", "idle", "app?" + app, "job?" + app,
-		"compare?" + app + "&" + app, "queues", "queue?queue=root.p7.q7", "contention", "holders", "waiting", "nodes", "chargeback", "plans", "outcome", "stagger",
-		"am-share", "audit", "reports", "report", "rules", "status"} {
+	for _, page := range []string{"?", "jobs?", "apps?", "apps?sort=allocation&", "apps?search=load-7&", "users?", "user?owner=user7&", "queues?", "queue?queue=root.p7.q7&",
+		"contention?", "waiting?", "nodes?", "chargeback?", "stagger?", "report?", "status?"} {
+		b.Run("page/"+page, func(b *testing.B) { timeGet(b, th, "/"+page+last(7)) })
+	}
+	for _, page := range []string{"idle", "app?" + app, "job?" + app, "compare?" + app + "&" + app, "holders?at=" + until.Format(time.RFC3339), "plans", "outcome", "am-share", "audit", "reports", "rules"} {
 		b.Run("page/"+page, func(b *testing.B) { timeGet(b, th, "/"+page) })
 	}
 	questions := []string{"apps?user=user7&", "apps?queue=root.p7&", "apps?sort=allocation&", "apps?sort=unused-cpu&", "apps?group=user&", "apps?search=load-7&"}
@@ -71,8 +78,8 @@ func (t tier) timeAll(b *testing.B, ranges ...string) {
 		questions = append(questions, name+"?"+map[string]string{"app": app + "&", "job": app + "&", "names": "of=user&"}[name])
 	}
 	for _, question := range questions {
-		for _, from := range ranges {
-			b.Run("api/"+question+"from="+from, func(b *testing.B) { timeGet(b, th, "/api/v1/"+question+"from="+from) })
+		for _, days := range ranges {
+			b.Run(fmt.Sprintf("api/%s%dd", question, days), func(b *testing.B) { timeGet(b, th, "/api/v1/"+question+last(days)) })
 		}
 	}
 	t.timeAgainstSQL(b, th)
@@ -84,10 +91,11 @@ func (t tier) timeAll(b *testing.B, ranges ...string) {
 		})
 	})
 	for _, d := range grafana.Dashboards(b, "default") {
-		for _, days := range []time.Duration{1, 7, 30} {
-			b.Run(fmt.Sprintf("dashboard/%s-%dd", d.UID, days), func(b *testing.B) { timeDashboard(b, th, d, days*24*time.Hour) })
+		for _, days := range ranges[:min(len(ranges), 3)] {
+			b.Run(fmt.Sprintf("dashboard/%s-%dd", d.UID, days), func(b *testing.B) { timeDashboard(b, th, d, backend.TimeRange{From: until.AddDate(0, 0, -days), To: until}) })
 		}
 	}
+	b.Run("memory", func(b *testing.B) { b.ReportMetric(th.MemoryMiB("VmHWM"), "peak-MiB") })
 	th.Stop()
 	if t == usual {
 		b.Run("readers", func(b *testing.B) { timeReaders(b, dsn) })
@@ -114,11 +122,10 @@ func (t tier) timeAgainstSQL(b *testing.B, th *harness.Thrum) {
 }
 
 // timeDashboard sends all of its queries at once, through the plugin.
-func timeDashboard(b *testing.B, th *harness.Thrum, d grafana.Dashboard, over time.Duration) {
+func timeDashboard(b *testing.B, th *harness.Thrum, d grafana.Dashboard, during backend.TimeRange) {
 	plugin := grafana.Start(b, th.URL)
 	p95(b, func() {
 		var all sync.WaitGroup
-		during := backend.TimeRange{From: time.Now().Add(-over), To: time.Now()}
 		for _, use := range d.Uses {
 			all.Go(func() {
 				if response := plugin.Query(nil, use.Query(d.Start, during)).Responses["A"]; response.Error != nil {
