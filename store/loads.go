@@ -46,10 +46,10 @@ func orZero(name string, field *float64) column { return column{"coalesce(" + na
 
 // QueueDays gives each queue's loads over the range, by day and in order. The histograms of all its
 // days are merged into one day's, as they are most of the memory and are only read together.
-func (r Range) QueueDays(ctx context.Context, filter Filter) (map[model.QueueKey][]*queues.Load, error) {
+func (r Range) QueueDays(ctx context.Context, filter Filter, withHistograms bool) (map[model.QueueKey][]*queues.Load, error) {
 	days, holders := map[model.QueueKey][]*queues.Load{}, map[model.QueueKey]*queues.Load{}
 	var start, end time.Time
-	err := r.queueLoads(ctx, filter, nil, Daily, true, func(load queues.Load) {
+	err := r.queueLoads(ctx, filter, nil, Daily, withHistograms, func(load queues.Load) {
 		if load.At.Before(start) || !load.At.Before(end) {
 			start, end = model.DayOf(load.At, r.Cluster.Zone)
 		}
@@ -80,10 +80,7 @@ func resolutionFor(step time.Duration) Resolution {
 }
 
 func (r Range) queueLoads(ctx context.Context, filter Filter, exact []string, resolution Resolution, withHistograms bool, visit func(queues.Load)) error {
-	of := queueRollup
-	if !withHistograms {
-		of = of.plain()
-	}
+	of := queueRollup.withHistograms(withHistograms)
 	if exact != nil || filter.Queues != nil { // which spares rolling up the others' samples
 		args := parameters{r.Cluster.id}
 		var ids string
@@ -165,10 +162,14 @@ func (r Range) QueueSteps(ctx context.Context, filter Filter, exact []string, st
 }
 
 // Launches gives the range's submissions and their waits for an AM, by leaf queue.
-func (r Range) Launches(ctx context.Context, filter Filter) (map[model.QueueKey]*queues.Launches, error) {
+func (r Range) Launches(ctx context.Context, filter Filter, withWaits bool) (map[model.QueueKey]*queues.Launches, error) {
 	sums := map[model.QueueKey]*queues.Launches{}
-	err := visitRows(ctx, r, launchRollup, Daily, func(l *queues.Launches) columns {
-		return slices.Concat(queueKeyColumns(&l.Queue), columns{{"apps", &l.Apps}}, histogramColumns("wait", &l.WaitMS))
+	err := visitRows(ctx, r, launchRollup.withHistograms(withWaits), Daily, func(l *queues.Launches) columns {
+		all := append(queueKeyColumns(&l.Queue), column{"apps", &l.Apps})
+		if withWaits {
+			all = append(all, histogramColumns("wait", &l.WaitMS)...)
+		}
+		return all
 	}, func(l queues.Launches) {
 		if sum := sums[l.Queue]; sum == nil {
 			sums[l.Queue] = new(l)
@@ -182,7 +183,7 @@ func (r Range) Launches(ctx context.Context, filter Filter) (map[model.QueueKey]
 
 // HourlyLaunches gives the submissions to a queue and its descendants, with no waits.
 func (r Range) HourlyLaunches(ctx context.Context, path string, partitions []string) ([]queues.Launches, error) {
-	of, filter := launchRollup.plain(), Filter{Queues: []string{path}, Partitions: partitions}
+	of, filter := launchRollup.withHistograms(false), Filter{Queues: []string{path}, Partitions: partitions}
 	if path == "root" {
 		of, filter.Queues = startRollup, nil
 	}

@@ -137,23 +137,24 @@ func (o Order) indexed() Order {
 }
 
 // floor gives an amount that all of the page's rows reach, or 0. It looks for a page of matches
-// among the highest of all time, which spares sorting the whole range.
+// among the highest that ended in the range, which spares sorting all of it.
 func (s *Store) floor(ctx context.Context, selection Selection, page Page) (floor int64, err error) {
 	if page.Order == "" || page.Limit == 0 || selection.IDs != nil {
 		return 0, nil
 	}
 	for _, r := range selection.Ranges {
-		// One person's applications of a few weeks are fewer than that, and have an index.
-		if len(selection.Users)+len(selection.Owners) > 0 && r.To.Sub(r.From) <= 35*24*time.Hour {
+		// A few hours' applications are soon sorted. So are one person's of a few weeks, which have an index.
+		days := r.To.Sub(r.From).Hours() / 24
+		if days < 0.9 || (len(selection.Users)+len(selection.Owners) > 0 && days <= 35) {
 			continue
 		}
 		var found int64
-		furthest := int(min(max(20_000, 10_000*r.To.Sub(r.From).Hours()/24), 500_000)) // about what sorting the range would cost
+		furthest := int(min(4000*days, 200_000)) // far less than sorting the range would cost
 		args := parameters{r.Cluster.id, r.From, r.To, furthest, page.Offset + page.Limit - 1}
 		where := selection.where(&args) + selection.withFindings(&args)
 		if err := s.pool.QueryRow(ctx, fmt.Sprintf(`SELECT coalesce((SELECT floor(amount::numeric)::bigint
-			FROM (SELECT *, %[1]s AS amount FROM apps WHERE cluster_id = $1 AND %[1]s > 0 ORDER BY amount DESC LIMIT $4) AS top%[2]s
-			AND ends_at > $2 AND starts_at < $3 ORDER BY amount DESC OFFSET $5 LIMIT 1), 0)`, page.Order.indexed(), where), args...).Scan(&found); err != nil {
+			FROM (SELECT *, %[1]s AS amount FROM apps WHERE cluster_id = $1 AND %[1]s > 0 AND ends_at > $2 AND ends_at < $3
+				ORDER BY amount DESC LIMIT $4) AS top%[2]s ORDER BY amount DESC OFFSET $5 LIMIT 1), 0)`, page.Order.indexed(), where), args...).Scan(&found); err != nil {
 			return 0, err
 		}
 		floor = max(floor, found)

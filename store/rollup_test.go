@@ -74,7 +74,7 @@ func TestQueueRollupsEqualThePollsAndTakeLateData(t *testing.T) {
 		observed_seconds, allocated_mb_seconds, borrowing_seconds, starved_seconds, peak_allocated_mb, peak_demand_mb]) FROM queue_days`))
 	expect(t, "the partition", []float64{300_000 * float64(len(batches))}, f.numbers("SELECT total_mb_seconds FROM partition_days WHERE used_mb_seconds IS NULL"))
 	whole := store.Range{Cluster: c, From: start, To: start.Add(day)}
-	days, err := whole.QueueDays(t.Context(), store.Filter{})
+	days, err := whole.QueueDays(t.Context(), store.Filter{}, true)
 	must(t, err)
 	slices.Sort(values)
 	for _, quantile := range []float64{0.05, 0.5, 0.95, 0.99} {

@@ -151,9 +151,11 @@ func (r rollup) columns() string {
 	return strings.Join(names, ", ")
 }
 
-// plain leaves out the histograms, which are most of the work.
-func (r rollup) plain() rollup {
-	r.histograms = nil
+// withHistograms can leave them out, as they are most of the work.
+func (r rollup) withHistograms(with bool) rollup {
+	if !with {
+		r.histograms = nil
+	}
 	return r
 }
 

@@ -49,7 +49,7 @@ func answerAMShare(ctx context.Context, r *request) (*answer.Answer, error) {
 	}
 	rows, err := gather(ctx, r, "No queue that matches ran an application under a known AM limit", func(span store.Range) ([]amShare, error) {
 		partitions := r.filter.Partitions
-		all, err := loadQueues(ctx, r, span, store.Filter{Queues: r.filter.Queues})
+		all, err := loadQueues(ctx, r, span, store.Filter{Queues: r.filter.Queues}, percentiles{})
 		if err != nil {
 			return nil, err
 		}

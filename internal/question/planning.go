@@ -221,7 +221,7 @@ func (r *request) planFair(ctx context.Context, span store.Range, options plan.O
 	if options.IsWhatIf() || request.Scheduler != nil {
 		return nil, errors.New("this cluster has the Fair Scheduler, which is not replayed: leave out the what-ifs and the scheduler's file")
 	}
-	all, err := loadQueues(ctx, r, span, store.Filter{})
+	all, err := loadQueues(ctx, r, span, store.Filter{}, percentiles{ofLoad: true})
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ func queuesQuestion() Question {
 	return Question{ignores: appFilters, Question: answer.Question{Name: "queues", Summary: "Find queues that are too big, too small or held back", Parameters: parameters(ranking, levelParameter)},
 		answer: func(ctx context.Context, r *request) (*answer.Answer, error) {
 			rows, err := gather(ctx, r, "No queue matches", func(span store.Range) ([]*queue, error) {
-				all, err := loadQueues(ctx, r, span, r.filter)
+				all, err := loadQueues(ctx, r, span, r.filter, percentiles{ofLoad: true, ofWaits: true})
 				return atLevel(r, all, func(q *queue) model.QueueKey { return q.Queue }), err
 			})
 			return tabulate(r, queueFields(), rows), err
@@ -38,10 +38,13 @@ type queue struct {
 	byUser         map[string]float64 // applications
 }
 
+// percentiles says which are wanted, as their histograms are most of what is read.
+type percentiles struct{ ofLoad, ofWaits bool }
+
 // loadQueues gives the queues by partition and path. In a labelled partition, it leaves out those
 // that had neither a share nor a load.
-func loadQueues(ctx context.Context, r *request, span store.Range, filter store.Filter) ([]*queue, error) {
-	loads, err := span.QueueDays(ctx, filter)
+func loadQueues(ctx context.Context, r *request, span store.Range, filter store.Filter, wanted percentiles) ([]*queue, error) {
+	loads, err := span.QueueDays(ctx, filter, wanted.ofLoad)
 	if err != nil {
 		return nil, err
 	}
@@ -73,12 +76,12 @@ func loadQueues(ctx context.Context, r *request, span store.Range, filter store.
 	for _, q := range byKey {
 		q.Judgement = queues.Judge(q.Use, q.settings.Leaf)
 	}
-	err = addApplications(ctx, r, span, filter, byKey)
+	err = addApplications(ctx, r, span, filter, byKey, wanted.ofWaits)
 	return slices.SortedFunc(maps.Values(byKey), func(a, b *queue) int { return model.CompareQueues(a.Queue, b.Queue) }), err
 }
 
 // addApplications adds each application's figures to its queue and to those above.
-func addApplications(ctx context.Context, r *request, span store.Range, filter store.Filter, byKey map[model.QueueKey]*queue) error {
+func addApplications(ctx context.Context, r *request, span store.Range, filter store.Filter, byKey map[model.QueueKey]*queue, withWaits bool) error {
 	above := func(key model.QueueKey, add func(*queue)) {
 		for ; key.Path != ""; key.Path = model.ParentPath(key.Path) {
 			if q := byKey[key]; q != nil {
@@ -86,7 +89,7 @@ func addApplications(ctx context.Context, r *request, span store.Range, filter s
 			}
 		}
 	}
-	launches, err := span.Launches(ctx, filter)
+	launches, err := span.Launches(ctx, filter, withWaits)
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,10 @@ func answerSummary(ctx context.Context, r *request) (*answer.Answer, error) {
 		)
 		withFindings := len(r.values["column"]) == 0
 		if err := together(
-			func() (err error) { all, err = loadQueues(ctx, r, span, r.filter); return err },
+			func() (err error) {
+				all, err = loadQueues(ctx, r, span, r.filter, percentiles{ofLoad: withFindings})
+				return err
+			},
 			func() (err error) { rows, err = overviews(ctx, r, span); return err },
 			func() (err error) {
 				if withFindings {

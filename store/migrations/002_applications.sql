@@ -58,10 +58,11 @@ CREATE TABLE apps (
 ) WITH (fillfactor = 90, autovacuum_vacuum_scale_factor = 0.02, autovacuum_analyze_scale_factor = 0.02);
 CREATE INDEX apps_by_end ON apps (cluster_id, ends_at);
 CREATE INDEX apps_long ON apps USING gist (tstzrange(starts_at, ends_at)) WHERE ends_at - starts_at > interval '1 hour';
-CREATE INDEX apps_by_reclaimable ON apps (cluster_id, reclaimable_mb_seconds) WHERE reclaimable_mb_seconds > 0;
-CREATE INDEX apps_by_unused_memory ON apps (cluster_id, (measured_mb_seconds - used_mb_seconds)) WHERE measured_mb_seconds - used_mb_seconds > 0;
-CREATE INDEX apps_by_unused_cpu ON apps (cluster_id, unused_core_seconds) WHERE unused_core_seconds > 0;
-CREATE INDEX apps_by_allocation ON apps (cluster_id, final_mb_seconds) WHERE final_mb_seconds > 0;
+-- With the end in them, a ranking passes over other times without reading their rows.
+CREATE INDEX apps_by_reclaimable ON apps (cluster_id, reclaimable_mb_seconds, ends_at) WHERE reclaimable_mb_seconds > 0;
+CREATE INDEX apps_by_unused_memory ON apps (cluster_id, (measured_mb_seconds - used_mb_seconds), ends_at) WHERE measured_mb_seconds - used_mb_seconds > 0;
+CREATE INDEX apps_by_unused_cpu ON apps (cluster_id, unused_core_seconds, ends_at) WHERE unused_core_seconds > 0;
+CREATE INDEX apps_by_allocation ON apps (cluster_id, final_mb_seconds, ends_at) WHERE final_mb_seconds > 0;
 CREATE INDEX apps_by_owner ON apps (owner, ends_at);
 CREATE INDEX apps_by_user ON apps (user_name, ends_at);
 CREATE INDEX apps_other_runs ON apps (cluster_id, job_key, ends_at) WHERE NOT (evidence <> 'none' OR sampled OR memory_kill <> '');
