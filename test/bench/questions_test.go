@@ -92,7 +92,9 @@ func (t tier) timeAll(b *testing.B, ranges ...int) {
 	})
 	for _, d := range grafana.Dashboards(b, "default") {
 		for _, days := range ranges[:min(len(ranges), 3)] {
-			b.Run(fmt.Sprintf("dashboard/%s-%dd", d.UID, days), func(b *testing.B) { timeDashboard(b, th, d, backend.TimeRange{From: until.AddDate(0, 0, -days), To: until}) })
+			b.Run(fmt.Sprintf("dashboard/%s-%dd", d.UID, days), func(b *testing.B) {
+				timeDashboard(b, th, d, backend.TimeRange{From: until.AddDate(0, 0, -days), To: until})
+			})
 		}
 	}
 	b.Run("memory", func(b *testing.B) { b.ReportMetric(th.MemoryMiB("VmHWM"), "peak-MiB") })
