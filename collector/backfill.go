@@ -88,7 +88,7 @@ func (p *poller) fill(ctx context.Context, s *server, b *store.Backfill, from, t
 	}); err != nil {
 		return err
 	}
-	paths, err := p.histories[0].storedPaths(ctx)
+	paths, err := storedPaths(ctx, p.cluster)
 	if err != nil {
 		return err
 	}
@@ -125,8 +125,8 @@ func (p *poller) fill(ctx context.Context, s *server, b *store.Backfill, from, t
 	return nil
 }
 
-func (h *history) storedPaths(ctx context.Context) (model.QueuePaths, error) {
-	stored, err := h.cluster.QueuePaths(ctx)
+func storedPaths(ctx context.Context, cluster *store.Cluster) (model.QueuePaths, error) {
+	stored, err := cluster.QueuePaths(ctx)
 	paths := model.QueuePaths{}
 	for _, path := range stored {
 		paths.Add(path)
@@ -139,7 +139,7 @@ func (h *history) save(ctx context.Context, app model.App, facts model.Facts) er
 	if !app.Estimated || app.Queue != "" || len(facts.Groups) == 0 {
 		return h.cluster.SaveFacts(ctx, app.ID, facts)
 	}
-	paths, err := h.storedPaths(ctx)
+	paths, err := storedPaths(ctx, h.cluster)
 	if err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ func (c *Collector) newPoller(ctx context.Context, cluster Cluster) (*poller, er
 		p.histories = append(p.histories, &history{servers: newServers(p.reader, engine, c.options.SpoolDir), cluster: p.cluster, engine: engine, log: p.log,
 			leads: p.leads, meters: c.meters, reported: map[string]*model.SourceStatus{}})
 	}
-	if p.reader.paths.former, err = p.histories[0].storedPaths(ctx); err != nil {
+	if p.reader.paths.former, err = storedPaths(ctx, p.cluster); err != nil {
 		return nil, err
 	}
 	info, err := p.cluster.Info(ctx)

@@ -59,30 +59,26 @@ func (c *Cluster) queueBackfill(ctx context.Context, tx pgx.Tx, b model.Backfill
 	return id, err
 }
 
-func (s *Store) selectBackfills(ctx context.Context, where string, args ...any) ([]Backfill, error) {
-	return selectRows(ctx, s.pool, func(b *Backfill) columns {
+func (s *Store) firstBackfill(ctx context.Context, where string, args ...any) (*Backfill, error) {
+	found, err := selectRows(ctx, s.pool, func(b *Backfill) columns {
 		return columns{{"id", &b.ID}, {"(SELECT name FROM clusters WHERE id = cluster_id)", &b.Cluster}, {"asked_at", &b.Asked}, {"from_at", &b.From}, {"to_at", &b.To},
 			{"any_id", &b.AnyID}, {"cause", &b.Cause}, {"state", &b.State}, {"detail", &b.Detail}, {"listed", &b.Listed}, {"strangers", &b.Strangers}}
 	}, "SELECT %s FROM backfills WHERE "+where, args...)
+	if len(found) == 0 {
+		return nil, err
+	}
+	return &found[0], err
 }
 
 // Backfill gives nil if there is none with that id.
 func (s *Store) Backfill(ctx context.Context, id int64) (*Backfill, error) {
-	found, err := s.selectBackfills(ctx, "id = $1", id)
-	if len(found) == 0 {
-		return nil, err
-	}
-	return &found[0], err
+	return s.firstBackfill(ctx, "id = $1", id)
 }
 
 // LastBackfill gives the oldest that has not ended, or else the newest of the last day, or nil.
 func (c *Cluster) LastBackfill(ctx context.Context) (*Backfill, error) {
-	found, err := c.store.selectBackfills(ctx, `cluster_id = $1 AND (state IN ('waiting', 'running') OR asked_at > now() - interval '1 day')
+	return c.store.firstBackfill(ctx, `cluster_id = $1 AND (state IN ('waiting', 'running') OR asked_at > now() - interval '1 day')
 		ORDER BY CASE WHEN state IN ('waiting', 'running') THEN id END, id DESC LIMIT 1`, c.id)
-	if len(found) == 0 {
-		return nil, err
-	}
-	return &found[0], err
 }
 
 // WithoutEnded leaves out the applications whose outcome is stored. Unlike a commit, it holds up no poll.

@@ -84,7 +84,7 @@ func (r Range) queueLoads(ctx context.Context, filter Filter, exact []string, re
 	if exact != nil || filter.Queues != nil { // which spares rolling up the others' samples
 		args := parameters{r.Cluster.id}
 		var ids string
-		sql := "SELECT ARRAY(SELECT id FROM (SELECT *, path AS queue FROM queues) AS q" + filter.whereQueues(&args, exact) + " AND cluster_id = $1)::text"
+		sql := "SELECT ARRAY(SELECT id" + filter.fromQueues(&args, exact) + ")::text"
 		if err := r.Cluster.store.pool.QueryRow(ctx, sql, args...).Scan(&ids); err != nil {
 			return err
 		}
@@ -125,11 +125,15 @@ func (r Range) HasSamples(ctx context.Context) (has bool, err error) {
 	return has, err
 }
 
+// fromQueues selects from the queues that pass, of the cluster in $1.
+func (f Filter) fromQueues(args *parameters, exact []string) string {
+	return " FROM (SELECT *, path AS queue FROM queues) AS q" + f.whereQueues(args, exact) + " AND cluster_id = $1"
+}
+
 // QueuePolls gives the number of the range's polls times that of the queues which pass, and so bounds their samples.
 func (r Range) QueuePolls(ctx context.Context, filter Filter, exact []string) (count int64, err error) {
 	args := parameters{r.Cluster.id, r.From, r.To}
-	sql := "SELECT count(*) * (SELECT count(*) FROM polls WHERE cluster_id = $1 AND at >= $2 AND at < $3) FROM (SELECT *, path AS queue FROM queues) AS q" +
-		filter.whereQueues(&args, exact) + " AND cluster_id = $1"
+	sql := "SELECT count(*) * (SELECT count(*) FROM polls WHERE cluster_id = $1 AND at >= $2 AND at < $3)" + filter.fromQueues(&args, exact)
 	err = r.Cluster.store.pool.QueryRow(ctx, sql, args...).Scan(&count)
 	return count, err
 }
